@@ -9,7 +9,8 @@ INCLUDES := -I. -I$(BUILD)/gen -isystem $(shell $(LLVM_CONFIG) --includedir)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -ffp-contract=off
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 # Linked in, LLVM costs a command nothing until it is used; loading its library takes tens of ms.
-LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags --libs x86codegen orcjit passes) \
+LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags \
+	--libs x86codegen aarch64codegen orcjit passes) \
 	-no-pie -fuse-ld=gold -lz -lzstd -lstdc++
 LIBS := $(LLVM_LIBS) -lcjson -lm -pthread
 
@@ -21,7 +22,7 @@ RUNTIME_OBJECTS := $(call objects,$(filter-out runtime/mpi/%,$(call sources,runt
 HEADERS := $(addprefix $(BUILD)/include/,tilert.h tilert_collectives.h tilert_shards.h)
 MAIN_OBJECT := $(call objects,tools/cli/main.c)
 TOOL_OBJECTS := $(filter-out $(MAIN_OBJECT),\
-	$(call objects,$(call sources,$(filter-out tools/bench/,$(wildcard tools/*/)))))
+	$(call objects,$(call sources,$(filter-out tools/bench/ tools/guest/,$(wildcard tools/*/)))))
 
 .PHONY: all objects install clean
 .DELETE_ON_ERROR:

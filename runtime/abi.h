@@ -181,6 +181,10 @@ TILE_API tile_status tile_sequence_prepare(tile_stream *stream, const tile_seque
 TILE_API tile_status tile_sequence_launch(tile_stream *stream, const tile_sequence *sequence,
                                           const tile_arg *args, const tile_plan *plan);
 
+// Of one kernel's versions for several CPUs, the first that this one runs, or else the last. A null
+// ends the list.
+TILE_API const tile_kernel *tile_kernel_choose(const tile_kernel *const *versions);
+
 // Checks `args` (one for each parameter) against the signature and runs the kernel.
 TILE_API tile_status tile_launch(tile_stream *stream, const tile_kernel *kernel,
                                  const tile_arg *args);

@@ -187,6 +187,13 @@ void tilert_launch_release_scratch(void) {
             tilert_context_release(context);
 }
 
+const tile_kernel *tile_kernel_choose(const tile_kernel *const *versions) {
+    pthread_once(&process.once, start_process);
+    while (versions[1] && versions[0]->cpu_features & ~process.cpu_features)
+        versions++;
+    return *versions;
+}
+
 tile_status tile_launch(tile_stream *stream, const tile_kernel *kernel, const tile_arg *args) {
     if (!kernel)
         return tilert_fail(TILE_ERROR_ARGUMENT, "the kernel is a null pointer");

@@ -44,7 +44,7 @@ $(UNIT_PROGRAM): $(call objects,$(UNIT_TESTS)) \
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcriterion $(LIBS) -o $@
 
-test-programs: $(PYTHON_TOOLS) all $(UNIT_PROGRAM)
+test-programs: $(PYTHON_TOOLS) all aarch64 $(UNIT_PROGRAM)
 
 # Criterion passes a test whose process leaks at exit, so a leak must abort it instead. Its own
 # --timeout stops no test, and it passes if the linker has dropped them all.

@@ -12,7 +12,10 @@ struct ArenaChunk {
 };
 
 // Under ASan each object gets a chunk of its own, or overruns would stay hidden.
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 static const size_t chunk_bytes = 0;
 #else
 static const size_t chunk_bytes = (size_t)256 * 1024;

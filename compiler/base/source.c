@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const Source *source_from_text(Context *context, const char *path, const char *text,
@@ -32,12 +33,18 @@ const Source *source_read(Context *context, const char *path, Span wanted_by) {
         diag_error(context, wanted_by, "cannot read %s: %s", path, strerror(errno));
         return NULL;
     }
-    // Untouched pages cost nothing, so one read serves files and pipes of any allowed size.
-    Arena reading = {0};
-    char *text = arena_alloc(&reading, (size_t)SOURCE_MAX_BYTES + 1, 1);
-    size_t length = fread(text, 1, (size_t)SOURCE_MAX_BYTES + 1, file);
+    char *text = NULL;
+    size_t length = 0;
+    FILE *copy = open_memstream(&text, &length);
+    char block[BUFSIZ];
+    for (size_t size; copy && ftell(copy) <= SOURCE_MAX_BYTES &&
+                      (size = fread(block, 1, sizeof block, file)) > 0 &&
+                      fwrite(block, size, 1, copy);)
+        continue;
+    bool whole = copy && !ferror(copy) && !ferror(file);
+    whole = copy && fclose(copy) == 0 && whole;
     const Source *source = NULL;
-    if (ferror(file))
+    if (!whole)
         diag_error(context, wanted_by, "cannot read %s: %s", path, strerror(errno));
     else if (length > SOURCE_MAX_BYTES)
         diag_error(context, wanted_by, "%s is larger than the limit of %d MiB", path,
@@ -48,7 +55,7 @@ const Source *source_read(Context *context, const char *path, Span wanted_by) {
     else
         source = source_from_text(context, path, text, length);
     fclose(file);
-    arena_release(&reading);
+    free(text);
     return source;
 }
 

@@ -29,7 +29,8 @@ static const char STANDARD_NAMES[] =
     "*INT*_WIDTH SIZE_MAX SIZE_WIDTH PTRDIFF_* SIG_ATOMIC_* WCHAR_*";
 
 static const char RUNTIME_NAMES[] =
-    "TILE_* TILERT_* DLPACK_* DL[A-Z]* kDL* tile_status tile_launch tile_last_error tile_stream* "
+    "TILE_* TILERT_* DLPACK_* DL[A-Z]* kDL* tile_status tile_launch tile_kernel_choose "
+    "tile_last_error tile_stream* "
     "tile_event* tile_graph* tile_capture_* tile_plan* tile_sequence*";
 
 static bool matches(const char *name, const char *patterns) {

@@ -23,7 +23,9 @@ static const struct {
 };
 
 enum {
-    NATIVE = 0,
+    NATIVE = -1,
+    PORTABLE = -2,
+    ARM = -3,
     LOWEST_LEVEL = 2,
 };
 
@@ -32,12 +34,14 @@ enum {
 // CPU(name, level, further features). A processor's name is LLVM's too.
 #define CPUS(CPU)                                                                                  \
     CPU("native", NATIVE, 0)                                                                       \
+    CPU("portable", PORTABLE, 0)                                                                   \
     CPU("x86-64-v2", 2, 0)                                                                         \
     CPU("x86-64-v3", 3, 0)                                                                         \
     CPU("x86-64-v4", 4, 0)                                                                         \
     CPU("alderlake", 3, BIT(AVXVNNI))                                                              \
     CPU("cascadelake", 4, BIT(AVX512VNNI))                                                         \
-    CPU("znver4", 4, BIT(AVX512VNNI) | BIT(AVX512BF16) | BIT(AVX512VBMI))
+    CPU("znver4", 4, BIT(AVX512VNNI) | BIT(AVX512BF16) | BIT(AVX512VBMI))                          \
+    CPU("aarch64", ARM, 0)
 
 typedef struct {
     const char *name;
@@ -61,6 +65,16 @@ bool host_knows_cpu(const char *cpu) {
 const char *host_cpu_names(void) {
 #define LISTED(name, level, features) ", " name
     return &CPUS(LISTED)[strlen(", ")];
+}
+
+bool host_is_arm(const char *cpu) {
+    return cpu_named(cpu)->level == ARM;
+}
+
+CpuNames host_cpu_versions(const char *cpu) {
+    if (cpu_named(cpu)->level == PORTABLE)
+        return (CpuNames){{"x86-64-v4", "x86-64-v3", "x86-64-v2"}, 3};
+    return (CpuNames){{cpu}, 1};
 }
 
 static uint64_t level_features(int level) {
@@ -98,6 +112,16 @@ static bool has_level(uint64_t mask, int level) {
     return (level_features(level) & ~mask) == 0;
 }
 
+CpuNames host_cpu_versions_here(Context *context, const char *cpu) {
+    CpuNames all = host_cpu_versions(cpu);
+    CpuNames here = {0};
+    for (int i = 0; i < all.count; i++)
+        if (i == all.count - 1 ||
+            has_level(native_features(context), cpu_named(all.names[i])->level))
+            here.names[here.count++] = all.names[i];
+    return here;
+}
+
 static const char *llvm_feature_list(Context *context, uint64_t mask) {
     const char *list = has(mask, FEATURE_AVX512F) ? "+evex512" : "+sse2";
     for (int i = 0; i < COUNT_OF(features); i++)
@@ -111,10 +135,22 @@ static const char *llvm_feature_list(Context *context, uint64_t mask) {
 static ProductUnit product_unit(const Cpu *cpu, bool is_zen) {
     return (ProductUnit){.lanes = cpu->vector_bytes / 4,
                          .rows = 6,
-                         .vectors = cpu->has_avx512 ? 4 : 2,
+                         .vectors = cpu->has_avx512 || !cpu->is_x86 ? 4 : 2,
                          .panel_bytes = (cpu->has_avx512 ? 512 : 256) << 10,
                          .has_masks = cpu->has_avx2,
                          .dots_bf16 = cpu->has_avx512_bf16 && is_zen};
+}
+
+// Armv8.0, in the order of instructions that suits the Kunpeng 920 of most Ascend servers.
+static Cpu describe_arm(const char *name) {
+    Cpu cpu = {.vector_bytes = 16,
+               .has_fma = true,
+               .converts_f16 = true,
+               .name = name,
+               .llvm_features = "+neon",
+               .llvm_tuning = "tsv110"};
+    cpu.products = product_unit(&cpu, false);
+    return cpu;
 }
 
 bool cpu_describe(Context *context, const char *name, Cpu *cpu) {
@@ -124,6 +160,12 @@ bool cpu_describe(Context *context, const char *name, Cpu *cpu) {
         return false;
     }
     int level = known->level;
+    if (level == PORTABLE)
+        return cpu_describe(context, host_cpu_versions_here(context, name).names[0], cpu);
+    if (level == ARM) {
+        *cpu = describe_arm(name);
+        return true;
+    }
     uint64_t mask =
         level == NATIVE ? native_features(context) : level_features(level) | known->features;
     if (!has_level(mask, LOWEST_LEVEL)) {
@@ -136,7 +178,7 @@ bool cpu_describe(Context *context, const char *name, Cpu *cpu) {
         .vector_bytes = 16 << (has(mask, FEATURE_AVX2) + has_level(mask, 4)),
         .is_x86 = true,
         .has_fma = has(mask, FEATURE_FMA),
-        .has_f16c = has(mask, FEATURE_F16C),
+        .converts_f16 = has(mask, FEATURE_F16C),
         .has_avx2 = has(mask, FEATURE_AVX2),
         .has_avx512 = has_level(mask, 4),
         .has_avx512_bf16 = has_level(mask, 4) && has(mask, FEATURE_AVX512BF16),
@@ -147,6 +189,7 @@ bool cpu_describe(Context *context, const char *name, Cpu *cpu) {
         .llvm_features = llvm_feature_list(context, mask),
         .llvm_tuning = tuning,
     };
+    cpu->saturates_bytes = !cpu->has_vnni;
     cpu->products = product_unit(cpu, is_zen);
     return true;
 }

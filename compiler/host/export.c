@@ -1,6 +1,7 @@
 #include "compiler/host/export.h"
 
 #include "compiler/host/c_names.h"
+#include "compiler/host/cpu.h"
 #include "compiler/host/descriptors.h"
 
 static LLVMTypeRef pointer_type(Lanes *lanes) {
@@ -43,15 +44,37 @@ static LLVMValueRef as_tile_arg(Lanes *lanes, const Param *param, LLVMValueRef v
                              type_is(type, KIND_SIGNED), "");
 }
 
+// Of one kernel: its record for each CPU, then a null.
+typedef struct {
+    LLVMValueRef records[HOST_MOST_VERSIONS + 1];
+    int count;
+} Descriptors;
+
+// Begins the function, and gives the descriptor that suits the machine.
+static LLVMValueRef begin_with_descriptor(Lanes *lanes, LLVMValueRef function,
+                                          Descriptors *descriptors) {
+    LLVMPositionBuilderAtEnd(lanes->builder,
+                             LLVMAppendBasicBlockInContext(lanes->llvm, function, "entry"));
+    if (descriptors->count == 1)
+        return descriptors->records[0];
+    LLVMTypeRef pointer = pointer_type(lanes);
+    LLVMValueRef list =
+        lanes_add_constant(lanes, "tile.versions",
+                           LLVMConstArray2(pointer, descriptors->records, descriptors->count + 1));
+    LLVMTypeRef type = LLVMFunctionType(pointer, &pointer, 1, false);
+    LLVMValueRef choose = LLVMGetNamedFunction(lanes->module, "tile_kernel_choose");
+    choose = choose ? choose : LLVMAddFunction(lanes->module, "tile_kernel_choose", type);
+    return LLVMBuildCall2(lanes->builder, type, choose, &list, 1, "");
+}
+
 static void define_c_function(Lanes *lanes, const CFunction *c, LLVMValueRef function,
-                              LLVMValueRef descriptor) {
+                              Descriptors *descriptors) {
     static const char *const launchers[] = {[C_CALL] = "tile_launch",
                                             [C_PREPARE] = "tile_sequence_prepare",
                                             [C_CALL_WITH_PLAN] = "tile_sequence_launch"};
     LLVMBuilderRef builder = lanes->builder;
     LLVMTypeRef i64 = LLVMInt64TypeInContext(lanes->llvm);
-    LLVMPositionBuilderAtEnd(builder,
-                             LLVMAppendBasicBlockInContext(lanes->llvm, function, "entry"));
+    LLVMValueRef descriptor = begin_with_descriptor(lanes, function, descriptors);
     LLVMValueRef args = LLVMBuildAlloca(builder, LLVMArrayType2(i64, c->params.count), "args");
     int first = 1 + (c->kind == C_CALL_WITH_PLAN);
     for (int i = 0; i < c->params.count; i++) {
@@ -69,30 +92,43 @@ static void define_c_function(Lanes *lanes, const CFunction *c, LLVMValueRef fun
                                          (unsigned)count, ""));
 }
 
-const char *export_descriptor_name(Context *context, const Kernel *kernel) {
+const char *host_descriptor_name(Context *context, const Kernel *kernel) {
     return arena_printf(&context->arena, "tile.kernel.%s", kernel->name);
 }
 
-void export_kernels(Lanes *lanes, const KernelList *kernels) {
+static bool describe(Lanes *lanes, const HostVersions *versions, int index, Descriptors *made) {
+    *made = (Descriptors){.count = versions->cpus.count};
+    for (int i = 0; i < made->count; i++) {
+        if (lanes->has_versions &&
+            !cpu_describe(lanes->context, versions->cpus.names[i], &lanes->cpu))
+            return false;
+        LLVMValueRef record = descriptor_record(lanes, versions->kernels[i].items[index]);
+        if (!record)
+            return false;
+        made->records[i] = lanes_add_constant(lanes, "tile.record", record);
+    }
+    made->records[made->count] = LLVMConstNull(pointer_type(lanes));
+    LLVMValueRef function = LLVMAddFunction(
+        lanes->module, host_descriptor_name(lanes->context, versions->kernels->items[index]),
+        LLVMFunctionType(pointer_type(lanes), NULL, 0, false));
+    lanes_add_unwind_table(lanes, function);
+    LLVMBuildRet(lanes->builder, begin_with_descriptor(lanes, function, made));
+    return true;
+}
+
+void export_kernels(Lanes *lanes, const HostVersions *versions, bool has_c_functions) {
     // LLVM renames the later of two namesakes, so the runtime's names are claimed first, and then
     // the exported ones.
     runtime_function(lanes, "tile_launch", 3);
-    CFunctionList functions = c_functions(lanes->context, kernels);
+    lanes->has_versions = versions->cpus.count > 1;
+    const KernelList *kernels = versions->kernels;
+    CFunctionList functions =
+        has_c_functions ? c_functions(lanes->context, kernels) : (CFunctionList){0};
     LLVMValueRef *declared = ARENA_ARRAY(&lanes->context->arena, LLVMValueRef, functions.count);
     for (int i = 0; i < functions.count; i++)
         declared[i] = declare_c_function(lanes, &functions.items[i]);
-    LLVMValueRef descriptor = NULL;
-    for (int i = 0; i < functions.count; i++) {
-        const CFunction *c = &functions.items[i];
-        if (c->kind != C_CALL_WITH_PLAN) {
-            LLVMValueRef record = descriptor_record(lanes, c->kernel);
-            if (!record)
-                return;
-            descriptor = lanes_add_constant(
-                lanes, export_descriptor_name(lanes->context, c->kernel), record);
-            LLVMSetLinkage(descriptor, LLVMExternalLinkage);
-            LLVMSetVisibility(descriptor, LLVMHiddenVisibility);
-        }
-        define_c_function(lanes, c, declared[i], descriptor);
-    }
+    Descriptors descriptors;
+    for (int i = 0, next = 0; i < kernels->count && describe(lanes, versions, i, &descriptors); i++)
+        for (; next < functions.count && functions.items[next].kernel == kernels->items[i]; next++)
+            define_c_function(lanes, &functions.items[next], declared[next], &descriptors);
 }

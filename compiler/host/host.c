@@ -11,13 +11,27 @@ struct HostJit {
     const tile_kernel *kernel;
 };
 
-static LLVMMemoryBufferRef compile(Context *context, const KernelList *kernels, const char *cpu,
-                                   HostEmit emit) {
+static LLVMMemoryBufferRef compile(Context *context, const HostVersions *versions, HostEmit emit,
+                                   bool has_c_functions) {
     Module module;
-    if (!module_open(&module, context, cpu))
+    if (!module_open(&module, context, versions->cpus.names[0]))
         return NULL;
-    export_kernels(&module.lanes, kernels);
+    export_kernels(&module.lanes, versions, has_c_functions);
     return module_finish(&module, emit);
+}
+
+static LLVMMemoryBufferRef compile_kernel(Context *context, const Kernel *kernel, const char *cpu) {
+    Kernel *only = (Kernel *)kernel;
+    HostVersions versions = {{{cpu}, 1}, {{.items = &only, .count = 1}}};
+    return compile(context, &versions, HOST_EMIT_OBJECT, false);
+}
+
+static bool write_output(LLVMMemoryBufferRef output, FILE *out) {
+    if (!output)
+        return false;
+    fwrite(LLVMGetBufferStart(output), 1, LLVMGetBufferSize(output), out);
+    LLVMDisposeMemoryBuffer(output);
+    return true;
 }
 
 bool host_describe_panels(Context *context, const char *cpu, GraphOptions *options) {
@@ -28,33 +42,29 @@ bool host_describe_panels(Context *context, const char *cpu, GraphOptions *optio
     for (Type type = 0; type < TYPE_NONE; type++)
         if (matmul_takes(type) && unit_lane_type(&described.products, type) == type)
             options->panel_types |= 1U << type;
-    if (!described.has_vnni) // a single row is then faster from the weights as they are
+    if (described.saturates_bytes) // a single row is then faster from the weights as they are
         options->panel_types &= ~(1U << TYPE_I8);
     return true;
 }
 
-bool host_compile(Context *context, const KernelList *kernels, const char *cpu, HostEmit emit,
-                  FILE *out) {
-    if (emit == HOST_EMIT_OBJECT && !c_names_check_exports(context, kernels))
-        return false;
-    LLVMMemoryBufferRef output = compile(context, kernels, cpu, emit);
-    if (!output)
-        return false;
-    fwrite(LLVMGetBufferStart(output), 1, LLVMGetBufferSize(output), out);
-    LLVMDisposeMemoryBuffer(output);
-    return true;
+bool host_compile(Context *context, const HostVersions *versions, HostEmit emit, FILE *out) {
+    return (emit != HOST_EMIT_OBJECT || c_names_check_exports(context, versions->kernels)) &&
+           write_output(compile(context, versions, emit, true), out);
+}
+
+bool host_compile_kernel(Context *context, const Kernel *kernel, const char *cpu, FILE *out) {
+    return write_output(compile_kernel(context, kernel, cpu), out);
 }
 
 HostJit *host_jit_create(Context *context, const Kernel *kernel, const char *cpu) {
-    Kernel *only = (Kernel *)kernel;
-    LLVMMemoryBufferRef object =
-        compile(context, &(KernelList){.items = &only, .count = 1}, cpu, HOST_EMIT_OBJECT);
+    LLVMMemoryBufferRef object = compile_kernel(context, kernel, cpu);
     LLVMOrcLLJITRef loaded = object ? jit_load(context, object) : NULL;
     if (!loaded)
         return NULL;
-    HostJit jit = {loaded, jit_address(context, loaded, export_descriptor_name(context, kernel))};
-    if (jit.kernel)
-        return arena_copy(&context->arena, &jit, 1, sizeof jit);
+    const tile_kernel *(*describe)(void) =
+        jit_address(context, loaded, host_descriptor_name(context, kernel));
+    if (describe)
+        return arena_copy(&context->arena, &(HostJit){loaded, describe()}, 1, sizeof(HostJit));
     jit_unload(loaded);
     return NULL;
 }

@@ -15,17 +15,43 @@ typedef enum {
 // Whether `--cpu` takes this name; host_cpu_names lists them for a message.
 bool host_knows_cpu(const char *cpu);
 const char *host_cpu_names(void);
+bool host_is_arm(const char *cpu);
+
+enum {
+    HOST_MOST_VERSIONS = 3
+};
+
+typedef struct {
+    const char *names[HOST_MOST_VERSIONS];
+    int count;
+} CpuNames;
+
+// The CPUs for which an object holds a version of each kernel, the most capable first. Only
+// "portable" has several.
+CpuNames host_cpu_versions(const char *cpu);
+// Without those that this machine would pass over.
+CpuNames host_cpu_versions_here(Context *context, const char *cpu);
+
+// The same entries, lowered for each of those CPUs.
+typedef struct {
+    CpuNames cpus;
+    KernelList kernels[HOST_MOST_VERSIONS];
+} HostVersions;
 
 // Tells the graph passes how this CPU's matrix product packs its weights.
 bool host_describe_panels(Context *context, const char *cpu, GraphOptions *options);
 
 // Each of these reports and returns false or null on failure. Write errors stay on `out`.
-bool host_compile(Context *context, const KernelList *kernels, const char *cpu, HostEmit emit,
-                  FILE *out);
+bool host_compile(Context *context, const HostVersions *versions, HostEmit emit, FILE *out);
 // The C and C++ header that declares the kernels of such an object.
 bool host_write_header(Context *context, const KernelList *kernels, FILE *out);
 
-// The same object, loaded into this process. The context must outlive it.
+// An object that holds one kernel, as host_jit_create compiles it.
+bool host_compile_kernel(Context *context, const Kernel *kernel, const char *cpu, FILE *out);
+// The name of the function, in any object, that takes nothing and returns a kernel's tile_kernel.
+const char *host_descriptor_name(Context *context, const Kernel *kernel);
+
+// Such an object, loaded into this process. The context must outlive it.
 typedef struct HostJit HostJit;
 
 HostJit *host_jit_create(Context *context, const Kernel *kernel, const char *cpu);

@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char TRIPLE[] = "x86_64-unknown-linux-gnu";
 static const char MODULE_NAME[] = "tilec";
 
 // The loops arrive vectorised and unrolled, so this only cleans up and hoists. It holds no pass
@@ -55,20 +54,28 @@ static void on_fatal_error(const char *reason) {
     exit(1);
 }
 
-// The machine is baseline x86-64; lanes_add_function gives each function the chosen features.
-static LLVMTargetMachineRef create_machine(Context *context) {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
+#define INITIALISE(Family)                                                                         \
+    (LLVMInitialize##Family##TargetInfo(), LLVMInitialize##Family##Target(),                       \
+     LLVMInitialize##Family##TargetMC(), LLVMInitialize##Family##AsmPrinter())
+
+static const char *triple_of(const Cpu *cpu) {
+    return cpu->is_x86 ? "x86_64-unknown-linux-gnu" : "aarch64-unknown-linux-gnu";
+}
+
+// The machine is its family's baseline; lanes_add_function gives each function the chosen features.
+static LLVMTargetMachineRef create_machine(Context *context, const Cpu *cpu) {
+    if (cpu->is_x86)
+        INITIALISE(X86);
+    else
+        INITIALISE(AArch64);
     LLVMResetFatalErrorHandler();
     LLVMInstallFatalErrorHandler(on_fatal_error);
     LLVMTargetRef target;
     char *message = NULL;
-    if (!passed(context, LLVMGetTargetFromTriple(TRIPLE, &target, &message), &message))
+    if (!passed(context, LLVMGetTargetFromTriple(triple_of(cpu), &target, &message), &message))
         return NULL;
-    return LLVMCreateTargetMachine(target, TRIPLE, "x86-64", "", LLVMCodeGenLevelDefault,
-                                   LLVMRelocPIC, LLVMCodeModelSmall);
+    return LLVMCreateTargetMachine(target, triple_of(cpu), cpu->is_x86 ? "x86-64" : "generic", "",
+                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
 bool module_open(Module *module, Context *context, const char *cpu) {
@@ -76,14 +83,14 @@ bool module_open(Module *module, Context *context, const char *cpu) {
     *module = (Module){.lanes.context = context, .earlier_errors = context->error_count};
     if (!cpu_describe(context, cpu, &lanes->cpu))
         return false;
-    module->machine = create_machine(context);
+    module->machine = create_machine(context, &lanes->cpu);
     if (!module->machine)
         return false;
     lanes->llvm = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(lanes->llvm, on_diagnostic, context);
     lanes->builder = LLVMCreateBuilderInContext(lanes->llvm);
     lanes->module = LLVMModuleCreateWithNameInContext(MODULE_NAME, lanes->llvm);
-    LLVMSetTarget(lanes->module, TRIPLE);
+    LLVMSetTarget(lanes->module, triple_of(&lanes->cpu));
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(module->machine);
     LLVMSetModuleDataLayout(lanes->module, layout);
     LLVMDisposeTargetData(layout);

@@ -11,6 +11,7 @@
 // All that an object may need from outside.
 #define RUNTIME_SYMBOLS(X)                                                                         \
     X(tile_launch)                                                                                 \
+    X(tile_kernel_choose)                                                                          \
     X(tile_sequence_check) X(tile_sequence_run) X(tile_sequence_prepare) X(tile_sequence_launch)
 
 typedef struct {

@@ -8,17 +8,18 @@
 #include "compiler/ir/print.h"
 #include "compiler/npu/npu.h"
 #include "tools/cli/entries.h"
-#include "tools/cli/link.h"
 #include "tools/cli/memory_report.h"
 #include "tools/cli/output.h"
 #include "tools/sim/assembler/assemble.h"
 #include "tools/sim/assembler/constants.h"
+#include "tools/target/link.h"
 
-static bool emit_shared(Context *context, const KernelList *kernels, const char *cpu, FILE *out) {
+static bool emit_shared(Context *context, const HostVersions *versions, FILE *out) {
     Capture object;
     bool compiled = capture_begin(context, &object) &&
-                    host_compile(context, kernels, cpu, HOST_EMIT_OBJECT, object.stream);
-    return capture_end(context, &object) && compiled && link_shared(context, &object, out);
+                    host_compile(context, versions, HOST_EMIT_OBJECT, object.stream);
+    return capture_end(context, &object) && compiled &&
+           link_shared(context, &object, host_is_arm(versions->cpus.names[0]), out);
 }
 
 // Nothing will run it, so what a launch would be sure to find is looked for now.
@@ -65,30 +66,40 @@ static bool show(Context *context, const KernelList *kernels, const TargetOption
     return emit == EMIT_IR || graphs.count > 0;
 }
 
-static bool lower_all(Context *context, const KernelList *kernels, const TargetOptions *target) {
-    bool lowered = true;
-    for (int i = 0; i < kernels->count; i++) {
-        kernels->items[i] =
-            (Kernel *)target_lower(context, kernels->items[i], target, LOWER_TO_BUILD);
-        lowered &= kernels->items[i] != NULL;
+// The A2 has one version, as most CPUs do.
+static bool lower_all(Context *context, const KernelList *checked, const TargetOptions *target,
+                      HostVersions *lowered) {
+    TargetOptions options = *target;
+    *lowered = (HostVersions){
+        .cpus = host_cpu_versions(target->target == TARGET_A2 ? "native" : target_cpu(target))};
+    bool fine = true;
+    for (int version = 0; fine && version < lowered->cpus.count; version++) {
+        options.cpu = lowered->cpus.names[version];
+        for (int i = 0; i < checked->count; i++) {
+            const Kernel *kernel =
+                target_lower(context, checked->items[i], &options, LOWER_TO_BUILD);
+            LIST_PUSH(&context->arena, &lowered->kernels[version], (Kernel *)kernel);
+            fine &= kernel != NULL;
+        }
+        options.explain = NULL;
     }
-    return lowered;
+    return fine;
 }
 
-static bool emit_to(Context *context, const KernelList *kernels, const TargetOptions *target,
+static bool emit_to(Context *context, const HostVersions *versions, const TargetOptions *target,
                     Emit emit, FILE *out) {
-    const char *cpu = target_cpu(target);
+    const KernelList *kernels = versions->kernels;
     switch (emit) {
     case EMIT_OBJECT:
-        return host_compile(context, kernels, cpu, HOST_EMIT_OBJECT, out);
+        return host_compile(context, versions, HOST_EMIT_OBJECT, out);
     case EMIT_SHARED:
-        return emit_shared(context, kernels, cpu, out);
+        return emit_shared(context, versions, out);
     case EMIT_LLVM:
-        return host_compile(context, kernels, cpu, HOST_EMIT_LLVM, out);
+        return host_compile(context, versions, HOST_EMIT_LLVM, out);
     case EMIT_ASSEMBLY:
         return target->target == TARGET_A2
                    ? npu_compile(context, kernels, out)
-                   : host_compile(context, kernels, cpu, HOST_EMIT_ASSEMBLY, out);
+                   : host_compile(context, versions, HOST_EMIT_ASSEMBLY, out);
     case EMIT_CCE:
         return print_cce(context, compile_for_a2(context, kernels), out);
     case EMIT_IR:
@@ -109,17 +120,18 @@ typedef struct {
 
 static bool make_product(Context *context, const KernelList *kernels, const TargetOptions *target,
                          Emit emit, Product *product) {
-    if (emit != EMIT_IR && emit != EMIT_DOT && !lower_all(context, kernels, target))
+    HostVersions versions = {.kernels = {*kernels}};
+    if (emit != EMIT_IR && emit != EMIT_DOT && !lower_all(context, kernels, target, &versions))
         return false;
     product->has_header = emit == EMIT_OBJECT || emit == EMIT_SHARED;
     if (product->has_header) {
         bool written = capture_begin(context, &product->header) &&
-                       host_write_header(context, kernels, product->header.stream);
+                       host_write_header(context, versions.kernels, product->header.stream);
         if (!capture_end(context, &product->header) || !written)
             return false;
     }
     bool written = capture_begin(context, &product->code) &&
-                   emit_to(context, kernels, target, emit, product->code.stream);
+                   emit_to(context, &versions, target, emit, product->code.stream);
     return capture_end(context, &product->code) && written;
 }
 
@@ -169,16 +181,17 @@ bool command_check(Context *context, const Options *options) {
     if (!entries_check(context, options, &kernels))
         return false;
     Target target = options->target.target;
+    HostVersions lowered;
     if (target == TARGET_NONE && options->target.explain) {
         TargetOptions host = options->target;
         host.target = TARGET_HOST;
-        return lower_all(context, &kernels, &host);
+        return lower_all(context, &kernels, &host, &lowered);
     }
     if (kernels.count == 0 || target == TARGET_NONE || target == TARGET_REF)
         return true;
     if (target == TARGET_A2)
-        return lower_all(context, &kernels, &options->target) &&
-               report_memory(context, compile_for_a2(context, &kernels));
+        return lower_all(context, &kernels, &options->target, &lowered) &&
+               report_memory(context, compile_for_a2(context, lowered.kernels));
     Product product;
     return make_product(context, &kernels, &options->target, EMIT_OBJECT, &product);
 }

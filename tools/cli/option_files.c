@@ -6,7 +6,8 @@
 
 bool options_read_records(Context *context, Options *options) {
     for (int i = 0; i < options->tuned.count; i++) {
-        if (!records_read(context, options->tuned.items[i], &options->target, &options->records))
+        const Source *source = source_read(context, options->tuned.items[i], (Span){0});
+        if (!source || !records_parse(context, source, &options->target, &options->records))
             return false;
         if (options->target.target == TARGET_NONE)
             options->target.target = options->records.items[i].target;

@@ -319,6 +319,10 @@ static bool settle_tune(Context *context, const Options *options) {
 // Fills in what was left unsaid, and refuses what does not go together.
 static bool settle(Context *context, Options *options) {
     Target *target = &options->target.target;
+    if (1U << options->command & (BENCH | TUNE | ESTIMATE) && *target != TARGET_A2 &&
+        host_is_arm(target_cpu(&options->target)))
+        return REFUSE(context, "'%s' times this machine, which only emulates --cpu %s",
+                      command_names[options->command], options->target.cpu);
     // --device alone asks for the device's description.
     bool profiles = options->command == COMMAND_PROFILE;
     bool estimates = options->command == COMMAND_ESTIMATE;

@@ -4,6 +4,7 @@
 #include "compiler/base/diagnostic.h"
 #include "tools/cli/options.h"
 #include "tools/target/capture.h"
+#include "tools/target/process.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -19,21 +20,6 @@ typedef struct {
     mode_t mode;
     char *temporary;
 } Pending;
-
-sigset_t interrupts_hold(void) {
-    static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
-    sigset_t held;
-    sigset_t previous;
-    sigemptyset(&held);
-    for (int i = 0; i < COUNT_OF(interrupts); i++)
-        sigaddset(&held, interrupts[i]);
-    pthread_sigmask(SIG_BLOCK, &held, &previous);
-    return previous;
-}
-
-void interrupts_allow(const sigset_t *previous) {
-    pthread_sigmask(SIG_SETMASK, previous, NULL);
-}
 
 void output_write_capture(const void *capture, FILE *stream) {
     fwrite(((const Capture *)capture)->bytes, 1, ((const Capture *)capture)->size, stream);

@@ -4,7 +4,6 @@
 
 #include "compiler/base/context.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 typedef struct {
@@ -22,9 +21,5 @@ void output_write_capture(const void *capture, FILE *stream);
 
 // Whether the path is a pipe or device, or standard output, which cannot be replaced.
 bool output_is_stream(const char *path);
-
-// Puts off an interrupt for as long as temporary files exist.
-sigset_t interrupts_hold(void);
-void interrupts_allow(const sigset_t *previous);
 
 #endif

@@ -24,7 +24,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--first", type=int, default=0, metavar="SEED", help="of the first program")
     add("--count", type=int, default=1000, help="of programs")
-    add("--only", choices=["a2", *compare.CPU_FLAGS], help="one target, not all that run here")
+    add("--only", choices=compare.TARGETS, default="all", help="`all` is portable and a2")
     add("--keep", type=Path, default="build/differential", metavar="DIR", help="for failing cases")
     add("--no-shrink", action="store_true", help="keep them as they were generated")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="programs at a time")
@@ -48,36 +48,32 @@ def keep(options: argparse.Namespace, program: Program, failure: compare.Failure
     if not options.no_shrink and failure.kind != "too slow":
         Shrinker(program, lambda: getattr(rerun(), "kind", None) == failure.kind).run()
     lines = (rerun() or failure).output.splitlines()[:4]
-    heading = f"{case} with --blocks {program.blocks} fails on {failure.target}: {failure.kind}"
+    settings = f"--blocks {program.blocks} and TILE_NUM_THREADS={compare.threads(program)}"
+    heading = f"{case} with {settings} fails on {failure.target}: {failure.kind}"
     print(heading, *(f"    {line[:200]}" for line in lines), sep="\n", flush=True)
 
 
-def judge(options: argparse.Namespace, cpus: list[str], seed: int) -> tuple[str, str]:
+def judge(options: argparse.Namespace, seed: int) -> tuple[str, str]:
     """The program's level, and what came of it."""
-    program, outcome = Program(seed), "agree"
+    program = Program(seed)
     with tempfile.TemporaryDirectory() as folder:
         case = Path(folder, "random.json")
         program.write(case)
-        for target in compare.targets(seed, cpus):
-            if options.only not in (None, target.name):
-                continue
-            failure = compare.failure_on(options.tilec, program, case, target)
-            if failure and not (failure.kind == "refused" and target.name == "a2"):
-                keep(options, program, failure)
-                return program.level, "fail"
-            outcome = "too large for a2" if failure else outcome
-    return program.level, outcome
+        failures = compare.failures(options.tilec, program, case, options.only)
+    for failure in failures:
+        if (failure.kind, failure.target) != ("refused", "a2"):
+            keep(options, program, failure)
+            return program.level, "fail"
+    return program.level, "too large for a2" if failures else "agree"
 
 
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    options, cpus = parse_options(), compare.runnable_cpus()
-    if options.only not in (None, "a2", *cpus):
-        sys.exit(f"error: this machine cannot run {options.only}")
+    options = parse_options()
     seeds = range(options.first, options.first + options.count)
     with ProcessPoolExecutor(options.jobs) as pool:
-        levels, outcomes = zip(*pool.map(partial(judge, options, cpus), seeds), strict=True)
-    print(f"seeds {seeds[0]} to {seeds[-1]} on {options.only or ', '.join([*cpus, 'a2'])}")
+        levels, outcomes = zip(*pool.map(partial(judge, options), seeds), strict=True)
+    print(f"seeds {seeds[0]} to {seeds[-1]} on {options.only}")
     for counts in Counter(levels), Counter(outcomes):
         print(", ".join(f"{count} {name}" for name, count in counts.most_common()))
     return int("fail" in outcomes)

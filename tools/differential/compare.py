@@ -8,7 +8,15 @@ from pathlib import Path
 
 from .program import Program
 
-CPU_FLAGS = {"x86-64-v2": "sse4_2", "x86-64-v3": "avx2", "x86-64-v4": "avx512vl"}
+# "portable" is each x86-64 level that the machine runs, and "all" is that and a2.
+TARGETS = {
+    "all": ["--cpu", "portable"],
+    "a2": ["--target", "a2"],
+    **{
+        cpu: ["--target", "host", "--cpu", cpu]
+        for cpu in ("portable", "native", "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64")
+    },
+}
 SECONDS = 120
 # What the A2's pages say that it refuses.
 REFUSALS = re.compile(r"must stay on chip|bytes of on-chip memory|too many reductions")
@@ -20,29 +28,14 @@ KINDS = {
 
 
 @dataclass(frozen=True)
-class Target:
-    name: str  # "a2" or a CPU
-    threads: int = 1
-
-    def __str__(self) -> str:
-        return f"{self.name} on {self.threads} threads" if self.name in CPU_FLAGS else self.name
-
-
-@dataclass(frozen=True)
 class Failure:
-    target: Target
+    target: str
     kind: str  # which a shrunken program must keep
     output: str
 
 
-def runnable_cpus() -> list[str]:
-    flags = Path("/proc/cpuinfo").read_text().split()
-    return [cpu for cpu, flag in CPU_FLAGS.items() if flag in flags]
-
-
-def targets(seed: int, cpus: list[str]) -> list[Target]:
-    """The CPU levels take turns at each thread count, which halves the compiling."""
-    return [Target("a2"), *(Target(cpu, 1 + (seed + i) % 2) for i, cpu in enumerate(cpus))]
+def threads(program: Program) -> int:
+    return 1 + program.seed % 2
 
 
 def kind_of(status: int, output: str) -> str:
@@ -58,10 +51,9 @@ def kind_of(status: int, output: str) -> str:
     return re.sub(r"\S*\.tile|'[^']*'|\[.*?\]|\w*\d+", "", error[1] if error else "")[:60]
 
 
-def failure_on(tilec: Path, program: Program, case: Path, target: Target) -> Failure | None:
-    options = ["host", "--cpu", target.name] if target.name in CPU_FLAGS else [target.name]
-    command = [str(tilec), "test", str(case), "--blocks", str(program.blocks), "--target", *options]
-    environment = os.environ | {"TILE_NUM_THREADS": str(target.threads)}
+def failure_on(tilec: Path, program: Program, case: Path, target: str) -> Failure | None:
+    command = [str(tilec), "test", str(case), "--blocks", str(program.blocks), *TARGETS[target]]
+    environment = os.environ | {"TILE_NUM_THREADS": str(threads(program))}
     try:
         result = subprocess.run(
             command, capture_output=True, text=True, env=environment, timeout=SECONDS
@@ -72,3 +64,12 @@ def failure_on(tilec: Path, program: Program, case: Path, target: Target) -> Fai
     return (
         Failure(target, kind_of(result.returncode, output), output) if result.returncode else None
     )
+
+
+def failures(tilec: Path, program: Program, case: Path, target: str) -> list[Failure]:
+    """One run of all targets is quicker, but a failure must have a target of its own to shrink."""
+    failure = failure_on(tilec, program, case, target)
+    if not failure or target != "all":
+        return [failure] if failure else []
+    apart = (failure_on(tilec, program, case, part) for part in ("portable", "a2"))
+    return [found for found in apart if found] or [failure]

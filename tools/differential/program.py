@@ -6,11 +6,17 @@ from pathlib import Path
 
 from .chance import HUGE_SIZES, LONG_SIZES, SHORT_SIZES, Chance
 from .queue_level import QueueWriter
-from .scope import Scope
+from .scope import Scale, Scope
 from .statements import Callee, Writer
 from .tree import Axis, Block, Extent, Memory
 
 LEVELS = {"tile": 9, "tensor": 4, "graph": 5, "queue": 2}
+# A large program costs as much to try as ten small ones, which find more faults between them.
+SCALES = {
+    Scale(1, 3, 2, 3000, (1, 2, 3)): 60,
+    Scale(2, 2, 2, 5000, (1, 2, 3)): 32,
+    Scale(4, 3, 3, 30000, (1, 2, 3, 24)): 8,
+}
 DIMENSIONS = "MNK"
 
 
@@ -21,7 +27,7 @@ def words(text: object) -> set[str]:
 class Program:
     def __init__(self, seed: int) -> None:
         self.seed, chance = seed, Chance(seed)
-        self.level = chance.weighted(LEVELS)
+        self.level, scale = chance.weighted(LEVELS), chance.weighted(SCALES)
         kinds = [SHORT_SIZES, chance.choice([SHORT_SIZES, LONG_SIZES])]
         kinds.append(HUGE_SIZES if chance.often(0.15) else LONG_SIZES)
         chance.shuffle(kinds)
@@ -32,14 +38,15 @@ class Program:
         self.sizes = [largest, smaller, edge]
         self.bounds = {name: most * chance.weighted({1: 3, 2: 1}) for name, most in largest.items()}
         self.bounds = {name: bound for name, bound in self.bounds.items() if chance.often(0.93)}
-        self.blocks = chance.choice([1, 2, 3, 24])
+        self.blocks = chance.choice(scale.blocks)
 
-        scope = Scope(chance, [Extent(name, largest[name], least[name]) for name in DIMENSIONS])
+        extents = [Extent(name, largest[name], least[name]) for name in DIMENSIONS]
+        scope = Scope(chance, scale, extents)
         writer = Writer(scope, self.level == "tile", self.level == "graph")
         if self.level == "queue":
             self.body = Block("", QueueWriter(scope).body())
         else:
-            self.body = Block("", writer.statements(chance.randint(1, 4)))
+            self.body = Block("", writer.statements(chance.randint(1, scale.statements)))
             while not any(m.is_writable for m in scope.parameters):
                 self.body.parts.append(writer.store())
         self.callees, self.parameters = writer.callees, scope.parameters
@@ -91,6 +98,7 @@ class Program:
             "kernel": f"{case.stem}.tile",
             "entry": "random",
             **({"sweep": sizes} if dimensions else {}),
+            "targets": ["host", "a2"],
             "inputs": inputs,
             "reference": {},
             "tolerance": {"rtol": 0, "atol": 0, **tolerances},

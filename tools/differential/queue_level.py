@@ -63,7 +63,8 @@ class QueueWriter:
         finish = "out_q.enque(result);\nin_q.free(a);\nin_q.free(b);\nlet done = out_q.deque();\n"
         for type, buffer in (self.type, "done"), (self.type, "spare"), (self.other, "other"):
             finish += f"data_copy_pad({self.tensor(type, 'inout')}, {buffer}, {self.count(400)});\n"
-        trip = Node(f"{start}\n{{\n$}}\n{finish}out_q.free(done);", [self.statements(6)])
+        work = self.statements(2 + self.scope.scale.statements)
+        trip = Node(f"{start}\n{{\n$}}\n{finish}out_q.free(done);", [work])
         loop = f"for row in block_idx..{self.rows.text} step block_num {{\n$}}"
         return [Node("\n".join([*declarations, loop]), [Block("", [trip])])]
 

@@ -22,10 +22,20 @@ from .tree import (
 
 # A float on this grid takes stores on ADDEND, and stays exact however often loops add to it.
 TOTAL, ADDEND = Grid(21, 2), Grid(8, 2)
-MOST_ELEMENTS = 30000  # that a statement works on, over all the trips of its loops
 
 # Makes an integer tile of a shape, in any range.
 Indices = Callable[[Shape], Expression]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How much program to write."""
+
+    statements: int  # at most, in the kernel's body
+    depth: int  # of an expression
+    nesting: int  # of blocks
+    elements: int  # that a statement works on, over all the trips of its loops
+    blocks: tuple[int, ...]  # of the A2
 
 
 @dataclass
@@ -52,8 +62,8 @@ class Index:
 
 
 class Scope:
-    def __init__(self, chance: Chance, dimensions: list[Extent]) -> None:
-        self.chance, self.dimensions = chance, dimensions
+    def __init__(self, chance: Chance, scale: Scale, dimensions: list[Extent]) -> None:
+        self.chance, self.scale, self.dimensions = chance, scale, dimensions
         self.constants = [constant_extent(chance.choice(s)) for s in (SHORT_SIZES, LONG_SIZES)]
         self.types = [chance.weighted(TYPE_WEIGHTS) for _ in range(chance.randint(1, 3))]
         self.parameters: list[Memory] = []
@@ -82,7 +92,7 @@ class Scope:
     def room(self, shape: Shape) -> int:
         """How long a further axis or loop may be."""
         trips = elements(tuple(constant_extent(loop.trips) for loop in self.loops))
-        return max(MOST_ELEMENTS // trips // elements(shape), 1)
+        return max(self.scale.elements // trips // elements(shape), 1)
 
     def tensor_elements(self, shape: Shape) -> int:
         """Of a tensor that has a slice of this shape for each trip."""
@@ -95,7 +105,8 @@ class Scope:
         offered += [loop.range for loop in self.loops if loop.range and ranges] * 8
         room = self.room(shape)
         fitting = [e for e in offered if e.most <= room and e.least >= least]
-        fitting = [e for e in fitting if self.tensor_elements((*shape, e)) <= 4 * MOST_ELEMENTS]
+        most = 4 * self.scale.elements
+        fitting = [e for e in fitting if self.tensor_elements((*shape, e)) <= most]
         return self.chance.choice(fitting) if fitting else constant_extent(min(room, 2))
 
     def shape(self, rank: int | None = None) -> Shape:

@@ -21,7 +21,6 @@ from .tree import (
     elements,
 )
 
-MOST_NESTING = 3
 TILE_SIZES = [1, 2, 3, 8, 16, 17, 32, 64, 100]
 
 
@@ -48,10 +47,11 @@ class Writer:
 
     @property
     def make(self) -> Maker:
-        return Maker(self.scope, self.chance.weighted({0: 1, 1: 4, 2: 5, 3: 2}))
+        depth = self.chance.weighted({0: 1, 1: 4, 2: 5, 3: 2})
+        return Maker(self.scope, min(depth, self.scope.scale.depth))
 
     def statements(self, count: int) -> list[Node]:
-        nests = self.nesting < MOST_NESTING
+        nests = self.nesting < self.scope.scale.nesting
         loops = nests * (5 - self.nesting if self.has_loops else 0.3)
         weights = {
             self.let: 3,
@@ -79,7 +79,8 @@ class Writer:
     def block(self, *loops: Loop) -> Block:
         self.nesting += 1
         with self.scope.block(*loops):
-            block = Block("", self.statements(self.chance.weighted({1: 4, 2: 4, 3: 2})))
+            count = min(self.chance.weighted({1: 4, 2: 4, 3: 2}), self.scope.scale.statements)
+            block = Block("", self.statements(count))
         self.nesting -= 1
         return block
 

@@ -23,6 +23,7 @@ static void run_file(Runner *runner, const char *path, bool was_named) {
                                        .blocks = runner->options->blocks,
                                        .disabled = runner->options->disabled}};
     Context *context = &instances.context;
+    instances.cpus = host_cpu_versions_here(context, target_cpu(&instances.options));
     const Source *source = source_read(context, path, (Span){0});
     const Json *root = source ? json_parse(context, source) : NULL;
     CaseList cases = {0};

@@ -98,10 +98,11 @@ const Build *instances_load_first(Instances *instances, Instance *instance, Targ
     // A pass that is switched off anyway needs no build of its own.
     while (passes > 0 && instances->options.disabled >> (passes - 1) & 1)
         passes--;
-    Build *build = &instance->builds[target][sanitize][passes];
+    Build *build = &instance->builds[instances->version][target][sanitize][passes];
     if (!build->loaded.kernel && !build->failure.printed) {
         TargetOptions options = instances->options;
         options.target = target;
+        options.cpu = instances->cpus.names[instances->version];
         options.sanitize = sanitize;
         options.disabled |= (1U << PASS_COUNT) - (1U << passes);
         if (!target_load(&instances->context, instance->kernel, &options, &build->loaded))
@@ -118,11 +119,10 @@ const Build *instances_load(Instances *instances, Instance *instance, Target tar
 
 void instances_release(Instances *instances) {
     for (int i = 0; i < instances->all.count; i++) {
-        for (Target target = 0; target < TARGET_NONE; target++)
-            for (int sanitized = 0; sanitized < 2; sanitized++)
-                for (int passes = 0; passes <= PASS_COUNT; passes++)
-                    target_unload(
-                        &instances->all.items[i]->builds[target][sanitized][passes].loaded);
+        Instance *instance = instances->all.items[i];
+        Build *builds = (Build *)instance->builds;
+        for (size_t build = 0; build < sizeof instance->builds / sizeof(Build); build++)
+            target_unload(&builds[build].loaded);
     }
     arena_release(&instances->context.arena);
 }

@@ -3,6 +3,7 @@
 #define TILEC_HARNESS_INSTANCES_H
 
 #include "compiler/base/table.h"
+#include "compiler/host/host.h"
 #include "tools/target/target.h"
 
 // Why something could not be compiled. Zeroed, nothing failed.
@@ -25,13 +26,16 @@ typedef struct {
     const char *key;
     const Kernel *kernel;
     tile_signature signature;
-    Build builds[TARGET_NONE][2][PASS_COUNT + 1]; // by whether they are sanitized, then by passes
+    // By the host's version, the target, whether they are sanitized, and the passes.
+    Build builds[HOST_MOST_VERSIONS][TARGET_NONE][2][PASS_COUNT + 1];
 } Instance;
 
-// Zeroed but for `options`, it is empty.
+// Zeroed but for `options` and `cpus`, it is empty.
 typedef struct {
     Context context;
     TargetOptions options;
+    CpuNames cpus;
+    int version; // which of them is being tested
     Table programs;
     LIST(Instance *) all;
 } Instances;

@@ -219,8 +219,21 @@ static void run_target(Run *run, Instance *instance, Target target) {
         failure = try_build(run, instance, target, false, NULL);
     if (!failure && run->runner->options->passed && !expected_failure(run))
         failure = hand_on(run, instance, target);
-    record(run, arena_printf(&run->context.arena, " on %s", target_names[target]),
+    const CpuNames *cpus = &run->instances->cpus;
+    const char *where = target == TARGET_HOST && cpus->count > 1
+                            ? cpus->names[run->instances->version]
+                            : target_names[target];
+    record(run, arena_printf(&run->context.arena, " on %s", where),
            (Result){.failure = failure, .seconds = seconds_now() - start});
+}
+
+// Each version of a portable kernel is tested, but only the chosen one is handed on.
+static void run_versions(Run *run, Instance *instance, Target target) {
+    Instances *instances = run->instances;
+    int count = target == TARGET_HOST && !run->runner->options->passed ? instances->cpus.count : 1;
+    for (; instances->version < count; instances->version++)
+        run_target(run, instance, target);
+    instances->version = 0;
 }
 
 // Returns false after a fault that the case's other points would only repeat.
@@ -232,7 +245,7 @@ static bool run_point(Run *run, int index) {
     if (instance && prepare_arguments(run, instance)) {
         for (int i = 0; i < TARGET_NONE; i++) {
             if (run->targets >> target_order[i] & 1)
-                run_target(run, instance, target_order[i]);
+                run_versions(run, instance, target_order[i]);
         }
         return true;
     }

@@ -7,6 +7,7 @@
 #include "compiler/ref/ref.h"
 #include "tools/sim/sim.h"
 #include "tools/target/capture.h"
+#include "tools/target/emulate.h"
 
 #include <string.h>
 
@@ -135,6 +136,8 @@ static bool load_lowered(Context *context, const Kernel *kernel, const TargetOpt
         return load_for_a2(context, kernel, options, loaded);
     if (options->target == TARGET_REF) {
         loaded->kernel = load_for_ref(context, kernel);
+    } else if (host_is_arm(target_cpu(options))) {
+        loaded->kernel = emulate_kernel(context, kernel, target_cpu(options));
     } else {
         loaded->jit = host_jit_create(context, kernel, target_cpu(options));
         loaded->kernel = loaded->jit ? host_jit_kernel(loaded->jit) : NULL;

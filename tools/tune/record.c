@@ -1,6 +1,5 @@
 #include "tools/tune/record.h"
 
-#include "compiler/base/source.h"
 #include "tools/harness/values.h"
 
 #include <string.h>
@@ -76,10 +75,9 @@ static Record *record_of(const Records *records, const char *entry) {
     return NULL;
 }
 
-bool records_read(Context *context, const char *path, const TargetOptions *target,
-                  Records *records) {
-    const Source *source = source_read(context, path, (Span){0});
-    const Json *root = source ? json_parse(context, source) : NULL;
+bool records_parse(Context *context, const Source *source, const TargetOptions *target,
+                   Records *records) {
+    const Json *root = json_parse(context, source);
     if (!root || !check_form(context, root))
         return false;
     Record record = {.entry = json_get(root, "entry"),

@@ -22,9 +22,9 @@ bool record_is_likely(const Json *root);
 
 // Each reports its failure.
 
-// Adds the record at `path`, which must be for `target` unless that is `ref` or TARGET_NONE.
-bool records_read(Context *context, const char *path, const TargetOptions *target,
-                  Records *records);
+// Adds the record, which must be for `target` unless that is `ref` or TARGET_NONE.
+bool records_parse(Context *context, const Source *source, const TargetOptions *target,
+                   Records *records);
 // Adds to `defines` what the entry's record, if there is one, sets and they do not.
 bool records_apply(Context *context, const Records *records, const Entry *entry, Defines *defines);
 // Refuses a record whose entry was not met. `instead` ends the sentence "..., but".

@@ -67,7 +67,7 @@ Vec convert_to_f32(Lanes *l, Vec x, Type from) {
         return vec_as_float(l, vec_shift_left(l, vec_resize_int(l, x, 32, false), 16));
     if (from != TYPE_F16)
         return x;
-    if (!l->cpu.has_f16c)
+    if (!l->cpu.converts_f16)
         return widen_f16_bitwise(l, x);
     // Unfenced, LLVM redoes what follows in f16, lane by lane or through libm.
     return vec_fence(l, vec_resize_float(l, vec_as_float(l, x), 32));
@@ -80,7 +80,9 @@ Vec convert_from_f32(Lanes *l, Vec x, Type to) {
         return narrow_bf16(l, x);
     if (to != TYPE_F16)
         return x;
-    return l->cpu.has_f16c ? x86_apply(l, X86_CVTPS2PH, x, NULL) : narrow_f16_bitwise(l, x);
+    if (!l->cpu.is_x86)
+        return vec_as_int(l, vec_resize_float(l, vec_fence(l, x), 16));
+    return l->cpu.converts_f16 ? x86_apply(l, X86_CVTPS2PH, x, NULL) : narrow_f16_bitwise(l, x);
 }
 
 // A NaN from such an instruction has an operand's payload or none, so rounding leaves it alone.

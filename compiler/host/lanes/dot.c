@@ -9,13 +9,38 @@ static Vec call_x86(Lanes *l, const char *name, Vec *args, int count) {
     return lanes_intrinsic(l, name, NULL, 0, args, count);
 }
 
+static Vec sign_extended(Lanes *l, Vec x, int from_bits) {
+    int spare = vec_bits(x) - from_bits;
+    return LLVMBuildAShr(l->builder, vec_shift_left(l, x, spare), vec_int(x, spare), "");
+}
+
+// Each factor's lanes are split into their halves, which the products of a block share.
+static Vec neon_dot_add(Lanes *l, Type type, Vec sum, Vec x, Vec y) {
+    int bits = 8 * type_bytes(type);
+    LLVMTypeRef pairs = LLVMVectorType(LLVMIntTypeInContext(l->llvm, 2 * bits), 64 / bits);
+    x = LLVMBuildBitCast(l->builder, x, pairs, "");
+    y = LLVMBuildBitCast(l->builder, y, pairs, "");
+    for (int shift = 0; shift <= bits; shift += bits) {
+        Vec left = vec_shift_right(l, x, shift);
+        left = type == TYPE_I8 ? vec_mask(l, left, UINT8_MAX) : sign_extended(l, left, bits);
+        Vec product = vec_mul(l, left, sign_extended(l, vec_shift_right(l, y, shift), bits));
+        if (type == TYPE_I8)
+            product = lanes_intrinsic(l, "llvm.aarch64.neon.saddlp",
+                                      (LLVMTypeRef[]){LLVMTypeOf(sum), pairs}, 2, &product, 1);
+        sum = vec_add(l, sum, product);
+    }
+    return sum;
+}
+
 Vec dot_add(Lanes *l, Type type, Vec sum, Vec x, Vec y) {
     // For 128, 256 and 512 bits.
     static const char *const pairs[] = {"llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd",
                                         "llvm.x86.avx512.pmaddw.d.512"};
     if (type == TYPE_F32)
         return vec_mul_add(l, x, y, sum);
-    if (type == TYPE_I8 && !l->cpu.has_vnni)
+    if (!l->cpu.is_x86)
+        return neon_dot_add(l, type, sum, x, y);
+    if (type == TYPE_I8 && l->cpu.saturates_bytes)
         return dot_add_small_bytes(l, sum, &x, &y, 1);
     if (type == TYPE_I16 && !l->cpu.has_vnni)
         return vec_add(l, sum, call_x86(l, pairs[vec_count(sum) / 8], (Vec[]){x, y}, 2));
@@ -34,7 +59,7 @@ Vec dot_byte_pairs(Lanes *l, Vec x, Vec y) {
 }
 
 Vec dot_add_small_bytes(Lanes *l, Vec sum, const Vec *x, const Vec *y, int count) {
-    if (l->cpu.has_vnni) {
+    if (!l->cpu.saturates_bytes) {
         for (int i = 0; i < count; i++)
             sum = dot_add(l, TYPE_I8, sum, x[i], y[i]);
         return sum;

@@ -6,7 +6,7 @@
 
 // `sum` plus, in each 32-bit lane, the dot product of the elements of `type` that `x` and `y` hold
 // there: one f32, two bf16 or i16, or four bytes, unsigned in `x` and signed in `y`. All three are
-// one register of f32 or i32. Without VNNI, bytes saturate as in dot_byte_pairs.
+// one register of f32 or i32. Where bytes saturate, they do as in dot_byte_pairs.
 Vec dot_add(Lanes *l, Type type, Vec sum, Vec x, Vec y);
 // In each i16 lane, the saturated sum of two products of an unsigned byte of `x` and a signed one.
 Vec dot_byte_pairs(Lanes *l, Vec x, Vec y);

@@ -70,8 +70,18 @@ void lanes_add_unwind_table(Lanes *lanes, LLVMValueRef function) {
     lanes_add_attribute(lanes, function, LLVMAttributeFunctionIndex, "uwtable", ASYNCHRONOUS);
 }
 
+static const char *versioned(Lanes *lanes, const char *name) {
+    return lanes->has_versions
+               ? arena_printf(&lanes->context->arena, "%s.%s", name, lanes->cpu.name)
+               : name;
+}
+
+LLVMValueRef lanes_find_function(Lanes *lanes, const char *name) {
+    return LLVMGetNamedFunction(lanes->module, versioned(lanes, name));
+}
+
 LLVMValueRef lanes_add_function(Lanes *lanes, const char *name, LLVMTypeRef type) {
-    LLVMValueRef function = LLVMAddFunction(lanes->module, name, type);
+    LLVMValueRef function = LLVMAddFunction(lanes->module, versioned(lanes, name), type);
     LLVMSetLinkage(function, LLVMInternalLinkage);
     lanes_add_unwind_table(lanes, function);
     const char *const settings[][2] = {

@@ -17,6 +17,7 @@ typedef struct {
     LLVMModuleRef module;
     LLVMBuilderRef builder;
     Cpu cpu;
+    bool has_versions; // for other CPUs too, with which `cpu` shares no function
 } Lanes;
 
 // A map on `args`, which all have the same number of lanes: a power of two up to 64.
@@ -40,6 +41,8 @@ LLVMValueRef lanes_intrinsic(Lanes *lanes, const char *name, const LLVMTypeRef *
 LLVMValueRef lanes_add_constant(Lanes *lanes, const char *name, LLVMValueRef value);
 // Adds an internal function with the target's attributes, and an empty entry block.
 LLVMValueRef lanes_add_function(Lanes *lanes, const char *name, LLVMTypeRef type);
+// One that was added for this CPU, or null.
+LLVMValueRef lanes_find_function(Lanes *lanes, const char *name);
 // `index` is a parameter's number from 1, or LLVMAttributeFunctionIndex.
 void lanes_add_attribute(Lanes *lanes, LLVMValueRef function, LLVMAttributeIndex index,
                          const char *name, uint64_t value);

@@ -30,7 +30,7 @@ void function_begin(Emitter *e, Function *function, const char *name, int extra)
 void function_end(Emitter *e) {
     Function *function = e->function;
     emit_jump(e, function->exit, function->exit);
-    if (function->streams)
+    if (function->streams && e->lanes->cpu.is_x86)
         lanes_intrinsic(e->lanes, "llvm.x86.sse.sfence", NULL, 0, NULL, 0);
     LLVMBuildRet(e->builder, emit_read(e, function->status));
     enter_prologue(e);

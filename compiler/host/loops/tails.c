@@ -10,7 +10,7 @@ static bool uses_mask(const Emitter *e, int element_bytes, const Step *step) {
 // Copies a count of bytes as one piece for each bit that is set in it.
 static LLVMValueRef copy_function(Emitter *e, LLVMTypeRef type) {
     static const char name[] = "tile.copy_tail";
-    LLVMValueRef llvm = LLVMGetNamedFunction(e->lanes->module, name);
+    LLVMValueRef llvm = lanes_find_function(e->lanes, name);
     if (llvm)
         return llvm;
     Function *caller = e->function;

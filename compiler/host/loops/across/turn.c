@@ -97,7 +97,7 @@ void emit_turn(Emitter *e, Type type, LLVMValueRef pointers, LLVMValueRef column
     int lanes = (int)LLVMGetVectorSize(LLVMTypeOf(pointers));
     const char *name =
         arena_printf(e->arena, "tile.to_%s.%s", to_columns ? "columns" : "rows", type_name(type));
-    LLVMValueRef llvm = LLVMGetNamedFunction(e->lanes->module, name);
+    LLVMValueRef llvm = lanes_find_function(e->lanes, name);
     if (!llvm) {
         LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);
         Function function = {0};

@@ -285,7 +285,7 @@ static void emit_kernel(Emitter *e, const LLVMValueRef *params, const void *type
     const ProductUnit *unit = &e->lanes->cpu.products;
     Tile tile = {.e = e, .params = params, .type = *(const Type *)type, .lanes = unit->lanes};
     tile.most_rows = unit->rows;
-    if (tile.type == TYPE_I8 && !e->lanes->cpu.has_vnni) {
+    if (tile.type == TYPE_I8 && e->lanes->cpu.saturates_bytes) {
         tile.most_rows = BYTE_ROWS;
         tile.rooms =
             emit_stack(e, LLVMArrayType2(e->i32, BYTE_ROWS * BYTE_ROOM / WORD_BYTES), NULL);

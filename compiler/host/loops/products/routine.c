@@ -7,7 +7,7 @@ void call_routine_once(Emitter *e, const char *name, RoutineBody body, const voi
         types[i] = LLVMTypeOf(args[i]);
     LLVMTypeRef type =
         LLVMFunctionType(LLVMVoidTypeInContext(e->lanes->llvm), types, (unsigned)count, false);
-    LLVMValueRef llvm = LLVMGetNamedFunction(e->lanes->module, name);
+    LLVMValueRef llvm = lanes_find_function(e->lanes, name);
     if (!llvm) {
         Function *caller = e->function;
         LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);

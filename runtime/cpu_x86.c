@@ -1,5 +1,7 @@
 #include "runtime/cpu.h"
 
+#if defined(__x86_64__)
+
 #include <cpuid.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,7 +33,6 @@ enum {
     FEATURE_COUNT = sizeof features / sizeof features[0],
     INTEL_CACHE_LEAF = 4,
     MAX_CACHES = 8,
-    USUAL_CACHE_BYTES = 16 << 20,
 };
 
 #define AMD_CACHE_LEAF 0x8000001DU
@@ -98,5 +99,7 @@ int64_t tilert_cpu_cache_bytes(void) {
     int64_t bytes = largest_cache(INTEL_CACHE_LEAF);
     if (bytes == 0)
         bytes = largest_cache(AMD_CACHE_LEAF);
-    return bytes ? bytes : USUAL_CACHE_BYTES;
+    return bytes ? bytes : TILERT_USUAL_CACHE_BYTES;
 }
+
+#endif
