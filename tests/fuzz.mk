@@ -9,18 +9,22 @@ PARSERS := tile assembly npy safetensors case device tuning
 fuzz: $(addprefix fuzz-,$(PARSERS))
 
 fuzzer:
-	$(MAKE) $(FUZZ)/tests/fuzz BUILD=$(FUZZ) CC='$(FUZZ_CC)' WARNINGS= \
-		CFLAGS='-O1 -gline-tables-only $(SANITIZERS) -fsanitize=fuzzer-no-link'
+	$(MAKE) $(FUZZ)/tests/fuzz BUILD=$(FUZZ) CC='$(FUZZ_CC)' WARNINGS=-w \
+		CFLAGS='-O1 -gline-tables-only $(SANITIZERS) -fsanitize=fuzzer-no-link' \
+		WORDY_CFLAGS=-fno-sanitize-coverage=trace-cmp
+
+# Where the dictionary has the words, tracing each comparison would only halve the speed.
+$(BUILD)/obj/compiler/%.o $(BUILD)/obj/tools/sim/%.o: COMPILE += $(WORDY_CFLAGS)
 
 $(BUILD)/tests/fuzz: $(call objects,tests/fuzz/fuzz.c) $(addprefix $(BUILD)/lib/,libtilec.a libtilert.a)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer $^ $(LIBS) -fuse-ld=bfd -Wl,--wrap=syntax_parse -o $@
 
 fuzz-seeds: all $(PYTHON_TOOLS)
 	$(PYTHON) -m tests.fuzz.seeds $(BUILD)/bin/tilec $(FUZZ)/work
 
 # A case may ask for a tensor of gigabytes, which the cap turns into an error.
 fuzz-%: fuzzer fuzz-seeds
-	cd $(FUZZ)/work && TILEC_FUZZ=$* ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=$(if $(filter case,$*),2,256) \
+	cd $(FUZZ)/work && TILEC_FUZZ=$* ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=$(if $(filter case,$*),8,256) \
 		../tests/fuzz $* -dict=$*.dict -max_len=4096 -timeout=20 -max_total_time=$(FUZZ_SECONDS) \
 		-artifact_prefix=$*- -close_fd_mask=3 -print_final_stats=1

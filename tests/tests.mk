@@ -12,19 +12,19 @@ BRIEF ?= 1
 # The analyser's budget for each function.
 TIDY_NODES ?= 3000
 
-.PHONY: check check-long test test-programs unit cli examples sanitize
+.PHONY: check check-long test test-programs unit cli examples examples-aarch64 sanitize
 .PHONY: lint lint-format lint-tidy lint-python
 
 PYTHON_TOOLS := $(if $(filter $(VENV)/%,$(PYTHON)),$(VENV)/installed)
 
 # Make puts off a job that has to wait until it has started all the others. So the programs come
 # first, then the long jobs, and lint's many short ones fill the cores up to the end.
-check: test-programs
+check: test-programs aarch64
 	$(MAKE) sanitize test races lint
 
 check-long:
 	$(MAKE) check BRIEF= TIDY_NODES=100000
-	$(MAKE) cce-examples mutate ulp
+	$(MAKE) cce-examples examples-aarch64 mutate ulp
 
 test: cli unit examples
 
@@ -44,7 +44,7 @@ $(UNIT_PROGRAM): $(call objects,$(UNIT_TESTS)) \
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -lcriterion $(LIBS) -o $@
 
-test-programs: $(PYTHON_TOOLS) all aarch64 $(UNIT_PROGRAM)
+test-programs: $(PYTHON_TOOLS) all $(UNIT_PROGRAM)
 
 # Criterion passes a test whose process leaks at exit, so a leak must abort it instead. Its own
 # --timeout stops no test, and it passes if the linker has dropped them all.
@@ -52,7 +52,7 @@ unit: $(UNIT_PROGRAM)
 	$< --list | grep -c . >/dev/null
 	ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 timeout -v 600 $< $(UNIT_FLAGS)
 
-cli: all $(PYTHON_TOOLS)
+cli: all $(PYTHON_TOOLS) $(if $(TILEC_BRIEF),,aarch64)
 	TILEC_BUILD=$(abspath $(BUILD)) TILEC_CFLAGS='$(filter -fsanitize=%,$(CFLAGS))' \
 		$(PYTHON) -m pytest -q tests/cli$(if $(ONLY),/test_$(ONLY).py) $(PYTEST_FLAGS)
 
@@ -64,6 +64,9 @@ BRIEF_EXAMPLES := $(filter-out $(REPEATED_EXAMPLES),$(wildcard dsl-examples/*/*.
 
 examples: $(BUILD)/bin/tilec
 	$< test $(if $(TILEC_BRIEF),$(BRIEF_EXAMPLES),dsl-examples)
+
+examples-aarch64: aarch64
+	$(BUILD)/bin/tilec test dsl-examples --target host --cpu aarch64
 
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-Og -g1 $(SANITIZERS)'
 

@@ -4,7 +4,9 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_INSTRUCTIONS = 1 << 26 // some seconds
@@ -35,12 +37,13 @@ static tile_status record_failure(tile_context *services, const char *format,
                                   const int64_t *values) {
     Tally *tally = (Tally *)services;
     Arena *arena = &tally->machine.compilation->arena;
-    const char *text = "";
+    char *text = arena_alloc(arena, strlen(format) + 1, sizeof "-9223372036854775808" / 2);
+    char *end = text;
     for (const char *at = format; *at; at++) {
         if (*at == '%' && *++at == 'd')
-            text = arena_printf(arena, "%s%" PRId64, text, *values++);
+            end += sprintf(end, "%" PRId64, *values++);
         else
-            text = arena_printf(arena, "%s%c", text, *at);
+            *end++ = *at;
     }
     tally->failure = text;
     return TILE_ERROR_ARGUMENT;

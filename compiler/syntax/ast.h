@@ -8,7 +8,8 @@
 enum {
     // Of expressions, and of blocks. A chain such as `a + b + c` does not nest, however long it
     // is, so whoever walks a tree follows the `left` of an operator with a loop.
-    SYNTAX_MAX_NESTING = 200
+    SYNTAX_MAX_NESTING = 200,
+    SYNTAX_MAX_TOKENS = 4000000, // of a file, whose tree takes over 100 bytes for each
 };
 
 typedef struct {

@@ -11,7 +11,8 @@ typedef struct {
     uint32_t offset; // of the next byte to scan
     Span token;      // the latest
     Span previous;   // the token before it
-    bool too_deep;   // and that has been reported
+    int token_count;
+    bool too_deep; // and that has been reported
 } Parser;
 
 static inline Span span_join(Span first, Span last) {

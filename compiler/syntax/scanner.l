@@ -158,7 +158,13 @@ IDEOGRAPH [\xE4-\xE9][\x80-\xBF]{2}
 
 int tile_yylex(YYSTYPE *value, Span *span, void *scanner) {
     Parser *parser = yyget_extra(scanner);
+    if (parser->token_count > SYNTAX_MAX_TOKENS)
+        return TOK_END;
     int token = scan(value, span, scanner);
+    if (++parser->token_count > SYNTAX_MAX_TOKENS) {
+        diag_error(parser->context, *span, "the file is past the limit of %d tokens", SYNTAX_MAX_TOKENS);
+        return TOK_TILE_YYerror;
+    }
     parser->previous = parser->token;
     parser->token = *span;
     return token;

@@ -196,15 +196,22 @@ static bool end_review(Review *review, const char *why) {
     return true;
 }
 
+static int stores_before(const Tiler *t, int position) {
+    int low = 0;
+    for (int high = t->stores.count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (t->lifetimes[t->stores.items[middle]->id].position < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 bool keep_before_block(Tiler *t, const Value *owner) {
     Lifetime span = t->lifetimes[owner->id];
-    int first = 0;
-    while (first < t->stores.count &&
-           t->lifetimes[t->stores.items[first]->id].position < span.position)
-        first++;
-    int end = first;
-    while (end < t->stores.count && t->lifetimes[t->stores.items[end]->id].position <= span.end)
-        end++;
+    int first = stores_before(t, span.position);
+    int end = stores_before(t, span.end + 1);
     bool repeats = owner->op == OP_FOR || owner->op == OP_LOOP;
     Review review = begin_review(t, end ? t->stores.items + first : NULL, end - first, repeats);
     // A branch looks after the values that die inside it.

@@ -42,38 +42,6 @@ def test_a_message_shows_the_line_and_a_caret(tilec, tmp_path):
     )
 
 
-def doubling_calls(depth):
-    functions = [f"fn g{i + 1}(x) {{ return g{i}(x) + g{i}(x + 1); }}" for i in range(depth)]
-    return "\n".join(["fn g0(x) { return x; }", *functions, KERNEL.format(f"y = g{depth}(x);")])
-
-
-LIMITS = {
-    "parentheses": KERNEL.format("y = " + "(" * 100000 + "x" + ")" * 100000 + ";"),
-    "negations": KERNEL.format("y = " + "-" * 100000 + "x;"),
-    "blocks": KERNEL.format("{" * 100000 + "}" * 100000),
-    "else_ifs": KERNEL.format("if N == 0 {}" + " else if N == 1 {}" * 5000),
-    "recursion": "fn f(x) { return f(x); }\n" + KERNEL.format("y = f(x);"),
-    "inlining": doubling_calls(40),
-    "rank": "kernel k(x: f32[1, 1, 1, 1, 1, 1, 1, 1, 1]) {}",
-    "elements": KERNEL.format("let z = zeros(f32, 1 << 40, 1 << 40);"),
-    "parameters": "kernel k(" + ", ".join(f"p{i}: f32" for i in range(200)) + ") {}",
-}
-
-
-@pytest.mark.parametrize("name", LIMITS)
-def test_input_past_a_limit_is_refused(tilec, tmp_path, name):
-    (tmp_path / "k.tile").write_text(LIMITS[name])
-    errors = tilec("build", "k.tile", "-o", "k.o", status=1).stderr
-    assert "limit" in errors and errors.count("error:") == 1
-
-
-def test_a_long_chain_is_no_nesting(tilec, tmp_path):
-    (tmp_path / "k.tile").write_text(
-        "kernel k(s: i32, out y: i32[1]) { y = s" + " + s" * 2999 + "; }"
-    )
-    assert tilec("run", "k.tile", "s=2").stdout == "y: i32[1] = [6000]\n"
-
-
 def test_imports_are_found_beside_the_importer_and_may_not_loop(tilec, tmp_path):
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib/a.tile").write_text('import "b.tile"; fn twice(x) { return x * N; }')

@@ -10,7 +10,7 @@ from map_table import FLOATS, TYPES, binary, maps_of, mismatches, operands_of, u
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-CPUS = ["x86-64-v2", *([] if BRIEF else ["x86-64-v3", "x86-64-v4"]), "native"]
+CPUS = ["x86-64-v2", *([] if BRIEF else ["x86-64-v3", "x86-64-v4", "aarch64"]), "native"]
 TARGETS = ["--target ref", "--target a2", *(f"--cpu {cpu}" for cpu in CPUS)]
 TYPE_NAMES = {dtype: name for name, dtype in TYPES.items()}
 

@@ -3,7 +3,7 @@
 import pytest
 from conftest import run_program
 
-CPUS = ["x86-64-v2", "x86-64-v3", "x86-64-v4", "native"]
+CPUS = ["x86-64-v2", "x86-64-v3", "x86-64-v4", "native", "aarch64"]
 # Left to LLVM, each of these lines would call libc, libm or compiler-rt on some CPU.
 TEMPTATIONS = """
 kernel tempt(x: f32[N], h: f16[N], n: i64[N], out y: bf16[N], out z: f16[N], out k: i64[N],

@@ -3,6 +3,8 @@
 #include "compiler/base/source.h"
 #include "compiler/cce/cce.h"
 #include "compiler/ir/print.h"
+#include "compiler/stdlib/stdlib.h"
+#include "compiler/syntax/ast.h"
 #include "tools/cli/memory_report.h"
 #include "tools/device/device.h"
 #include "tools/harness/runner.h"
@@ -30,6 +32,22 @@ static const Source *as_text(Input *input, const char *path) {
     return source_from_text(&input->context, path, input->bytes,
                             strnlen(input->bytes, input->size));
 }
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for a wrapped function
+const SyntaxTree *__real_syntax_parse(Context *context, const Source *source);
+
+// Parses the standard library once, and not for each input.
+const SyntaxTree *__wrap_syntax_parse(Context *context, const Source *source) {
+    static Context lasting;
+    static const Source *library;
+    static const SyntaxTree *tree;
+    if (!library) {
+        library = stdlib_source(&lasting);
+        tree = __real_syntax_parse(&lasting, library);
+    }
+    return strcmp(source->path, library->path) == 0 ? tree : __real_syntax_parse(context, source);
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 static void fuzz_tile(Input *input) {
     Context *context = &input->context;

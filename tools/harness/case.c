@@ -63,6 +63,11 @@ static int grid_size(const Json *grid) {
 static bool check_grid(Context *context, const Json *grid) {
     if (!json_expect(context, grid, JSON_OBJECT))
         return false;
+    if (grid->count > CASE_MAX_NAMES) {
+        diag_error(context, grid->span, "a sweep has more names than the limit of %d",
+                   CASE_MAX_NAMES);
+        return false;
+    }
     JSON_FOR_EACH (axis, grid) {
         if (choice_count(axis) == 0) {
             diag_error(context, axis->span, "'%s' has no values, so nothing would run", axis->key);
@@ -82,6 +87,7 @@ static bool count_points(Context *context, Case *test) {
     for (int i = 0; sweep && i < choice_count(sweep) && test->point_count <= CASE_MAX_POINTS; i++) {
         if (!check_grid(context, choice(sweep, i)))
             return false;
+        LIST_PUSH(&context->arena, &test->grid_starts, test->point_count);
         test->point_count += grid_size(choice(sweep, i));
     }
     if (!sweep || (test->point_count > 0 && test->point_count <= CASE_MAX_POINTS))
@@ -258,9 +264,10 @@ static bool substitute(Context *context, Point *point, Json *value) {
             arena_copy(&context->arena, value->items, (size_t)value->count, sizeof(Json));
     for (int i = 0; i < value->count; i++) {
         Json *item = &value->items[i];
-        bool is_prose = value == &point->spec &&
-                        (strcmp(item->key, "comment") == 0 || strcmp(item->key, "name") == 0);
-        if (!is_prose && !substitute(context, point, item))
+        bool is_verbatim = value == &point->spec &&
+                           (strcmp(item->key, "comment") == 0 || strcmp(item->key, "name") == 0 ||
+                            strcmp(item->key, "sweep") == 0);
+        if (!is_verbatim && !substitute(context, point, item))
             return false;
     }
     return true;
@@ -286,9 +293,11 @@ bool case_point(Context *context, const Case *test, int index, Point *point) {
     const Json *sweep = json_get(&test->spec, "sweep");
     if (sweep) {
         int grid = 0;
-        while (index >= grid_size(choice(sweep, grid)))
-            index -= grid_size(choice(sweep, grid++));
-        choose_values(context, choice(sweep, grid), index, point);
+        for (int past = test->grid_starts.count; past - grid > 1;) {
+            int middle = grid + (past - grid) / 2;
+            *(test->grid_starts.items[middle] <= index ? &grid : &past) = middle;
+        }
+        choose_values(context, choice(sweep, grid), index - test->grid_starts.items[grid], point);
     }
     return substitute(context, point, &point->spec);
 }

@@ -9,6 +9,7 @@
 enum {
     CASE_FORMAT_VERSION = 1,
     CASE_MAX_POINTS = 100000,
+    CASE_MAX_NAMES = 1024,
 };
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     unsigned targets;   // bit n for Target n
     SimFinding finding; // that the sanitizer must make
     int point_count;
+    LIST(int) grid_starts; // the first point of each object of the sweep
 } Case;
 
 typedef LIST(Case) CaseList;

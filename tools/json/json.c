@@ -140,6 +140,12 @@ static void report_syntax(Context *context, const Source *source, const char *te
         at--;
     const char *comma = trailing_comma(text, at);
     const char *cause = comma ? "the last item takes no comma" : syntax_cause(at);
+    int depth = 0;
+    for (const char *before = text; before < at;
+         before += *before == '"' ? string_length(before) : 1)
+        depth += (*before == '[' || *before == '{') - (*before == ']' || *before == '}');
+    if (depth >= CJSON_NESTING_LIMIT)
+        cause = arena_printf(&context->arena, "it is nested past the limit of %d", depth);
     uint32_t offset = (uint32_t)((comma ? comma : at) - text);
     diag_error(context, (Span){source, offset, offset}, "this is not valid JSON; %s",
                cause ? cause : "check the commas, quotes and brackets up to here");

@@ -40,10 +40,10 @@ SOURCES: dict[str, tuple[int, Callable[[int], str]]] = {
     "loops": (30, lambda n: kernel(each(n, "for i in 0..M { y[i, :] += x[i, :] * $; }"))),
     "branches": (30, lambda n: kernel(each(n, "if M > $ { y += x; }"))),
     "scalars": (200, lambda n: kernel(f"var s = x[0, 0];{each(n, 's = s * s + $;')} y = s;")),
-    "asserts": (200, lambda n: kernel(each(n, "assert(x[0, $] != $);") + "y = x;")),
+    "asserts": (200, lambda n: kernel(each(n, "assert(x[$, 0] != $);") + "y = x;")),
     "calls": (
         30,
-        lambda n: f"kernel f<C>{HEAD} {{ y += x * C; }}" + kernel(each(n, "f(x, y, C = $);")),
+        lambda n: f"kernel f<C = 1>{HEAD} {{ y += x * C; }}" + kernel(each(n, "f(x, y, C = $);")),
     ),
     "graph": (20, lambda n: chain(n, "softmax(v$) + x", "graph")),
     "instructions": (200, lambda n: queued(each(n, "vadds(b, a, $, 64); vmul(a, b, b, 64);"))),
@@ -93,8 +93,9 @@ def safetensors(count: int) -> list[str]:
 
 
 def assembly(count: int) -> list[str]:
-    lines = each(count, "line$:\n    mov s1, $\n    beq s1, s1, line$+")
-    Path("k.s").write_text(f".kernel k\n{lines}\nline{count}:\n    ret\n.end\n")
+    lines = each(count, "line$: %r$+ = add %r$, $\njump_unless %r$+, line$+")
+    head = ".version 1\n.target a2\n.kernel k\n%r0 = get_block_idx"
+    Path("k.s").write_text(f"{head}\n{lines}\nline{count}:\n.end\n")
     return ["check", "k.s"]
 
 

@@ -4,6 +4,7 @@
 #include "runtime/shapes.h"
 #include "tools/sim/sanitizer/state.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 typedef struct {
@@ -32,9 +33,10 @@ static int64_t extent_of(const tile_axis_spec *axis, const int64_t *dims) {
 
 // A message for `fail`, in which each percent sign is doubled.
 static const char *as_format(Arena *arena, const char *text) {
-    const char *format = "";
-    for (; *text; text++)
-        format = arena_printf(arena, *text == '%' ? "%s%c%%" : "%s%c", format, *text);
+    char *format = arena_alloc(arena, strlen(text) + 1, 2);
+    for (char *end = format; *text; *end++ = *text++)
+        if (*text == '%')
+            *end++ = '%';
     return format;
 }
 

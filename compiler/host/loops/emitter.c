@@ -44,8 +44,9 @@ LLVMBasicBlockRef emit_begin_failure(Emitter *e, LLVMValueRef failed) {
                                         (LLVMValueRef[]){failed, LLVMConstNull(flag)}, 2));
 }
 
+// In a register, the status would be one phi of every check, on which LLVM takes quadratic time.
 static void leave(Emitter *e, LLVMValueRef status, LLVMBasicBlockRef resume) {
-    LLVMBuildStore(e->builder, status, e->function->status);
+    LLVMSetVolatile(LLVMBuildStore(e->builder, status, e->function->status), true);
     emit_jump(e, e->function->exit, resume);
 }
 

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+enum {
+    STRETCH = 256 // positions
+};
+
 // Buffers that share one address.
 typedef struct {
     Buffer *head;
@@ -15,6 +19,7 @@ typedef struct {
     int64_t bytes;
 } Chain;
 
+typedef LIST(const Chain *) Chains;
 typedef LIST(const Node *) Loops;
 
 static void extend(Buffer *buffer, const Node *node) {
@@ -89,15 +94,35 @@ static int find_chains(const Machine *m, Chain *chains) {
     return count;
 }
 
-// `placed` runs from the lowest address to the highest, and takes the new chain.
-static void place(const Chain *chain, const Chain **placed, int count, int64_t address) {
-    for (int i = 0; i < count && placed[i]->head->address < address + chain->bytes; i++)
-        if (placed[i]->first <= chain->last && chain->first <= placed[i]->last)
-            address = MAX(address, placed[i]->head->address + placed[i]->bytes);
+// `placed` runs from the lowest address to the highest.
+static int64_t first_free(const Chain *chain, const Chains *placed, int64_t address) {
+    for (int i = 0; i < placed->count; i++) {
+        const Chain *other = placed->items[i];
+        if (other->head->address >= address + chain->bytes)
+            break;
+        if (other->first <= chain->last && chain->first <= other->last)
+            address = MAX(address, other->head->address + other->bytes);
+    }
+    return address;
+}
+
+// Each stretch of the program lists the chains that are placed in it, so that a long kernel does
+// not take quadratic time.
+static void place(Arena *arena, const Chain *chain, Chains *stretches, int64_t address) {
+    for (int64_t tried = -1; tried != address;) {
+        tried = address;
+        for (int i = chain->first / STRETCH; i <= chain->last / STRETCH; i++)
+            address = first_free(chain, &stretches[i], address);
+    }
     chain->head->address = address;
-    for (; count > 0 && placed[count - 1]->head->address > address; count--)
-        placed[count] = placed[count - 1];
-    placed[count] = chain;
+    for (int i = chain->first / STRETCH; i <= chain->last / STRETCH; i++) {
+        Chains *placed = &stretches[i];
+        int at = placed->count;
+        LIST_PUSH(arena, placed, chain);
+        for (; at > 0 && placed->items[at - 1]->head->address > address; at--)
+            placed->items[at] = placed->items[at - 1];
+        placed->items[at] = chain;
+    }
 }
 
 int64_t allocate_buffers(Machine *m) {
@@ -107,7 +132,8 @@ int64_t allocate_buffers(Machine *m) {
         work_in_place(node);
 
     Chain *chains = ARENA_ARRAY(m->arena, Chain, m->buffers.count);
-    const Chain **placed = ARENA_ARRAY(m->arena, const Chain *, m->buffers.count);
+    Chains *stretches =
+        ARENA_ARRAY(m->arena, Chains, (m->code.last ? m->code.last->end : 0) / STRETCH + 1);
     int count = find_chains(m, chains);
     qsort(chains, count, sizeof *chains, larger_first);
     int64_t top = 0;
@@ -118,7 +144,7 @@ int64_t allocate_buffers(Machine *m) {
         top = declared->address + declared->bytes;
     }
     for (int i = 0; i < count; i++)
-        place(&chains[i], placed, i, top);
+        place(m->arena, &chains[i], stretches, top);
 
     for (int i = 0; i < m->buffers.count; i++) {
         Buffer *buffer = m->buffers.items[i];
