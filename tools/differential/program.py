@@ -13,9 +13,9 @@ from .tree import Axis, Block, Extent, Memory
 LEVELS = {"tile": 9, "tensor": 4, "graph": 5, "queue": 2}
 # A large program costs as much to try as ten small ones, which find more faults between them.
 SCALES = {
-    Scale(1, 3, 2, 3000, (1, 2, 3)): 60,
-    Scale(2, 2, 2, 5000, (1, 2, 3)): 32,
-    Scale(4, 3, 3, 30000, (1, 2, 3, 24)): 8,
+    Scale(1, 3, 2, 3000, (1, 2, 3)): 68,
+    Scale(2, 2, 2, 5000, (1, 2, 3)): 27,
+    Scale(4, 3, 3, 30000, (1, 2, 3, 24)): 5,
 }
 DIMENSIONS = "MNK"
 
