@@ -18,13 +18,12 @@ $(BUILD)/obj/compiler/%.o $(BUILD)/obj/tools/sim/%.o: COMPILE += $(WORDY_CFLAGS)
 
 $(BUILD)/tests/fuzz: $(call objects,tests/fuzz/fuzz.c) $(addprefix $(BUILD)/lib/,libtilec.a libtilert.a)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer $^ $(LIBS) -fuse-ld=bfd -Wl,--wrap=syntax_parse -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer $^ $(LIBS) -fuse-ld=bfd -Wl,--wrap=syntax_parse,--wrap=tensor_create -o $@
 
 fuzz-seeds: all $(PYTHON_TOOLS)
 	$(PYTHON) -m tests.fuzz.seeds $(BUILD)/bin/tilec $(FUZZ)/work
 
-# A case may ask for a tensor of gigabytes, which the cap turns into an error.
 fuzz-%: fuzzer fuzz-seeds
-	cd $(FUZZ)/work && TILEC_FUZZ=$* ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=$(if $(filter case,$*),8,256) \
+	cd $(FUZZ)/work && TILEC_FUZZ=$* \
 		../tests/fuzz $* -dict=$*.dict -max_len=4096 -timeout=20 -max_total_time=$(FUZZ_SECONDS) \
 		-artifact_prefix=$*- -close_fd_mask=3 -print_final_stats=1

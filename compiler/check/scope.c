@@ -137,7 +137,6 @@ static const struct {
     const char *verdict;
 } foreign_names[] = {
     {" block_idx block_num ", "exists only in the body of a kernel marked `per_block`"},
-    {" cat split ", "belongs to the graph level, which is not supported yet"},
     {" float float32 ", "is unknown; the type is written 'f32'"},
     {" half float16 ", "is unknown; the type is written 'f16'"},
     {" bfloat16 ", "is unknown; the type is written 'bf16'"},

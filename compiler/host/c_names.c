@@ -26,12 +26,15 @@ static const char STANDARD_NAMES[] =
     "imaginary noreturn unreachable stdin stdout stderr va_arg va_copy va_end va_list va_start "
     "atexit at_quick_exit fpclassify isfinite isnormal isunordered isgreater isgreaterequal isless "
     "islessequal islessgreater signbit math_errhandling INT*_M[AI][XN] UINT*_MAX *INT*_C "
-    "*INT*_WIDTH SIZE_MAX SIZE_WIDTH PTRDIFF_* SIG_ATOMIC_* WCHAR_*";
+    "*INT*_WIDTH SIZE_MAX SIZE_WIDTH PTRDIFF_* SIG_ATOMIC_* WCHAR_* WINT_*";
 
 static const char RUNTIME_NAMES[] =
     "TILE_* TILERT_* DLPACK_* DL[A-Z]* kDL* tile_status tile_launch tile_kernel_choose "
     "tile_last_error tile_stream* "
-    "tile_event* tile_graph* tile_capture_* tile_plan* tile_sequence*";
+    "tile_event* tile_graph* tile_capture_* tile_plan* tile_sequence* tile_callback "
+    "tile_device_[gs]et tile_device_synchronize tile_memory_alloc tile_memory_free "
+    "tile_memory_copy "
+    "tile_memory_fill tile_memory_*statistics tile_memory_empty_cache tile_error_text";
 
 static bool matches(const char *name, const char *patterns) {
     while (*patterns) {

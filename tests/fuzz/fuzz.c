@@ -47,6 +47,17 @@ const SyntaxTree *__wrap_syntax_parse(Context *context, const Source *source) {
     }
     return strcmp(source->path, library->path) == 0 ? tree : __real_syntax_parse(context, source);
 }
+
+bool __real_tensor_create(Context *context, Type type, int rank, const int64_t *shape,
+                          Tensor *made);
+
+// A case may rightly ask for gigabytes. Here memory runs out sooner.
+bool __wrap_tensor_create(Context *context, Type type, int rank, const int64_t *shape,
+                          Tensor *made) {
+    bool is_large = shape_bytes(type, rank, shape) > 1 << 16;
+    return __real_tensor_create(context, type, is_large ? 1 : rank,
+                                is_large ? &(int64_t){-1} : shape, made);
+}
 // NOLINTEND(bugprone-reserved-identifier)
 
 static void fuzz_tile(Input *input) {
