@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from . import axes
+from .chance import SMALL
 from .exact import fitted
 from .expressions import Maker
 from .scope import ADDEND, TOTAL, Loop, Scope
@@ -59,6 +61,7 @@ class Writer:
             self.store: 4,
             self.store_approximate: 0.5,
             self.store_narrow: 0.3,
+            self.add_product: 0.25,
             self.scatter: 0.4,
             self.loop: loops,
             self.repeat: loops / 12,
@@ -92,8 +95,8 @@ class Writer:
         return Node("$ = $;", [place, Expression(local.name, [], local.type, shape)])
 
     def declare(self, role: str, value: Expression) -> Memory:
-        axes = tuple(map(Axis, value.shape))
-        memory = Memory(self.scope.name("v") + "_", value.type, axes, role, value.grid)
+        whole = tuple(map(Axis, value.shape))
+        memory = Memory(self.scope.name("v") + "_", value.type, whole, role, value.grid)
         self.scope.locals.append(memory)
         return memory
 
@@ -142,6 +145,14 @@ class Writer:
         type, shape = self.chance.choice(STORAGE), self.scope.shape()
         _, place = self.scope.new_tensor(type, shape, "out")
         return Node(f"$ = {type}($);", [place, self.make(self.scope.type(), shape)])
+
+    def add_product(self) -> Node | None:
+        type, shape = self.chance.choice(["f32", "i32"]), self.scope.shape(2)
+        product = axes.product(self.make, type, shape)
+        memory, place = self.scope.new_tensor(type, shape, "inout")
+        # A tolerance of its own keeps other statements from it, so that the sums stay exact.
+        memory.values, memory.tolerance = self.chance.values(type, SMALL), {"atol": 0}
+        return product and Node("$ += $;", [place, product])
 
     def scatter(self) -> Node | None:
         if any(loop.is_parallel for loop in self.scope.loops):
