@@ -2,7 +2,6 @@
 BUILD ?= build
 LLVM_CONFIG ?= llvm-config-19
 CFLAGS ?= -O2 -g
-PREFIX ?= /usr/local
 
 WARNINGS := -Wall -Wextra -Werror
 INCLUDES := -I. -I$(BUILD)/gen -isystem $(shell $(LLVM_CONFIG) --includedir)
@@ -22,9 +21,9 @@ RUNTIME_OBJECTS := $(call objects,$(filter-out runtime/mpi/%,$(call sources,runt
 HEADERS := $(addprefix $(BUILD)/include/,tilert.h tilert_collectives.h tilert_shards.h)
 MAIN_OBJECT := $(call objects,tools/cli/main.c)
 TOOL_OBJECTS := $(filter-out $(MAIN_OBJECT),\
-	$(call objects,$(call sources,$(filter-out tools/bench/ tools/guest/,$(wildcard tools/*/)))))
+	$(call objects,$(call sources,$(filter-out $(addprefix tools/,bench/ guest/ python/),$(wildcard tools/*/)))))
 
-.PHONY: all objects install clean
+.PHONY: all objects clean
 .DELETE_ON_ERROR:
 all: $(BUILD)/bin/tilec $(BUILD)/lib/libtilert.a $(BUILD)/lib/libtilert.so $(HEADERS)
 
@@ -57,11 +56,6 @@ $(BUILD)/include/%.h: runtime/%.h
 $(BUILD)/bin/tilec: $(MAIN_OBJECT) $(BUILD)/lib/libtilec.a $(BUILD)/lib/libtilert.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
-
-install: all
-	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/bin/tilec
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" $(BUILD)/lib/libtilert.a $(BUILD)/lib/libtilert.so
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" $(HEADERS)
 
 clean:
 	rm -rf $(BUILD)

@@ -59,19 +59,23 @@ const Source *source_read(Context *context, const char *path, Span wanted_by) {
     return source;
 }
 
-Position span_position(Span span) {
-    const Source *source = span.source;
+int source_line(const Source *source, uint32_t offset) {
     int low = 0;
     int high = source->line_count;
     while (high - low > 1) {
         int middle = low + (high - low) / 2;
-        if (source->line_starts[middle] <= span.begin)
+        if (source->line_starts[middle] <= offset)
             low = middle;
         else
             high = middle;
     }
-    Position position = {low + 1, 1};
-    for (uint32_t i = source->line_starts[low]; i < span.begin; i++)
+    return low + 1;
+}
+
+Position span_position(Span span) {
+    const Source *source = span.source;
+    Position position = {source_line(source, span.begin), 1};
+    for (uint32_t i = source->line_starts[position.line - 1]; i < span.begin; i++)
         position.column += (source->text[i] & 0xC0) != 0x80;
     return position;
 }
@@ -82,4 +86,10 @@ const char *span_text(Context *context, Span span) {
     Position position = span_position(span);
     return arena_printf(&context->arena, "%s:%d:%d", span.source->path, position.line,
                         position.column);
+}
+
+const char *source_path_beside(Arena *arena, const Source *source, const char *path) {
+    const char *slash = strrchr(source->path, '/');
+    int folder_length = slash && path[0] != '/' ? (int)(slash + 1 - source->path) : 0;
+    return arena_printf(arena, "%.*s%s", folder_length, source->path, path);
 }

@@ -17,6 +17,11 @@ typedef struct {
 const Source *source_read(Context *context, const char *path, Span wanted_by);
 const Source *source_from_text(Context *context, const char *path, const char *text, size_t length);
 
+// A path that a file holds is relative to that file.
+const char *source_path_beside(Arena *arena, const Source *source, const char *path);
+
+// From 1.
+int source_line(const Source *source, uint32_t offset);
 Position span_position(Span span);
 // "path:line:column"
 const char *span_text(Context *context, Span span);

@@ -22,6 +22,7 @@ struct Builtin {
     const char *name;
     Item (*apply)(Checker *c, const Call *call);
     int required;
+    const char *summary;
     bool variadic;
     const char *parameters[MAX_BUILTIN_PARAMETERS];
     int positional; // how many may be given by position; 0 for all
@@ -35,7 +36,10 @@ struct Builtin {
 Item call_argument(const Call *call, const char *parameter);
 
 bool builtin_named(const char *name, Item *item);
-void builtins_offer(Spelling *spelling);
+void builtins_list(Arena *arena, WordList *words);
+Word builtin_word(Arena *arena, WordKind kind, const Builtin *builtin);
+// The names of a map's operands.
+const char *const *map_parameters(Op op);
 
 // reduce.c
 Item builtin_reduce(Checker *c, const Call *call);

@@ -125,10 +125,14 @@ static Item call_builtin(Checker *c, const Expr *expr, const Builtin *builtin) {
     return builtin->apply(c, &call);
 }
 
-static Item call_map(Checker *c, const Expr *expr, Op op) {
+const char *const *map_parameters(Op op) {
     static const char *const names[2][3] = {{"x", "y", "z"}, {"condition", "x", "y"}};
+    return names[op == OP_SELECT];
+}
+
+static Item call_map(Checker *c, const Expr *expr, Op op) {
     int arity = map_arity(op);
-    Formals formals = {op_table[op].name, names[op == OP_SELECT], arity, arity, false, 0};
+    Formals formals = {op_table[op].name, map_parameters(op), arity, arity, false, 0};
     Call call;
     return eval_arguments(c, expr, &formals, arity, &call) ? apply_map(c, expr->span, op, call.args)
                                                            : POISON;

@@ -8,6 +8,7 @@
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/check/item.h"
+#include "compiler/check/words.h"
 #include "compiler/ir/build.h"
 
 enum {
@@ -80,7 +81,8 @@ typedef struct {
     int parallel_depth;
     int depth;
     int steps;
-    bool stopped; // by a limit
+    bool stopped;          // by a limit
+    MeaningList *meanings; // may be null
 } Checker;
 
 // report.c: errors, at compile time and at run time.
@@ -90,6 +92,7 @@ Item fail(Checker *c, Span span, const char *format, ...) DIAG_FORMAT;
 Item fail_expected(Checker *c, Item item, const char *wanted);
 void warn_at(Checker *c, Span span, const char *message);
 const char *describe(Checker *c, Item item);
+void note_meaning(Checker *c, Span span, Item item);
 // The source of a span on one line, cut short if it is long.
 const char *quote(Checker *c, Span span);
 // Gives new instructions their place; within the library, that is the user's call.
@@ -137,6 +140,13 @@ bool is_declared(const Checker *c, const char *name);
 // Gives `advice` unless a name is close. Later uses in the block get no error of their own.
 Item fail_unknown(Checker *c, Name name, const char *advice);
 Item look_up(Checker *c, Name name);
+// The built-in constants and the types.
+void values_list(Arena *arena, WordList *words);
+
+// Such a name of the library is hidden from users.
+static inline bool name_is_private(const char *name) {
+    return name[0] == '_';
+}
 
 // convert.c: from items to what an operation needs. `what` names the need, as in "an index".
 

@@ -62,6 +62,14 @@ bool entry_has_generic(const Entry *entry, const char *name) {
     return parameter_position(&instance->kernel->decl->generics, name) >= 0;
 }
 
+const char *entry_open_type(const Entry *entry, const Parameter *parameter) {
+    const Expr *type = parameter->type;
+    type = type && type->kind == EXPR_INDEX ? type->left : type;
+    bool is_open = type && type->kind == EXPR_NAME && entry_has_generic(entry, type->name.text) &&
+                   entry_accepts_define(entry, type->name.text);
+    return is_open ? type->name.text : NULL;
+}
+
 bool entry_is_closed(const Entry *entry, const Instantiation *instantiation) {
     const Instance *instance = entry->declaration;
     const ParameterList *generics = &instance->kernel->decl->generics;
@@ -240,11 +248,17 @@ static Kernel *finished(const Checker *c, int earlier_errors) {
 
 Kernel *check_entry(Context *context, const Program *program, const Entry *entry,
                     const Instantiation *instantiation) {
+    return check_entry_noting(context, program, entry, instantiation, NULL);
+}
+
+Kernel *check_entry_noting(Context *context, const Program *program, const Entry *entry,
+                           const Instantiation *instantiation, MeaningList *meanings) {
     const Instance *instance = entry->declaration;
     const Decl *decl = instance->kernel->decl;
     Builder builder = ir_builder(context, entry->name, instance->name.span);
     builder.kernel->is_graph = decl->kind == DECL_GRAPH;
     Checker c = {.context = context, .arena = &context->arena, .program = program, .b = &builder};
+    c.meanings = meanings;
     Frame frame;
     Scope scope;
     int errors = context->error_count;
@@ -276,6 +290,7 @@ const Kernel *check_bound_kernel(Checker *c) {
     Checker own = {.context = c->context, .arena = c->arena, .program = c->program, .b = &builder};
     own.depth = c->depth;
     own.steps = c->steps;
+    own.meanings = c->meanings;
     Frame frame;
     Scope scope;
     int errors = c->context->error_count;

@@ -135,6 +135,7 @@ Item eval(Checker *c, const Expr *expr) {
     Item item = dispatch(c, expr);
     c->b->span = outer;
     c->depth--;
+    note_meaning(c, expr->span, item);
     return item_at(item, expr->span);
 }
 

@@ -3,13 +3,16 @@
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/source.h"
+#include "compiler/check/words.h"
 #include "compiler/stdlib/stdlib.h"
+#include "compiler/syntax/lexemes.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
 typedef struct {
     Context *context;
+    const SyntaxTree *(*parse)(Context *context, const Source *source);
     Table by_file; // from device and inode, so that each file is read once however it is named
     int count;
 } Loader;
@@ -95,6 +98,8 @@ static void declare(Context *context, Module *module, const Decl *decl) {
         return;
     }
     check_parameter_names(context, decl);
+    if (decl->kind != DECL_CONST && type_named(decl->name.text) != TYPE_NONE)
+        diag_warning(context, decl->name.span, "this hides the type %s", decl->name.text);
     Symbol *symbol = ARENA_NEW(&context->arena, Symbol);
     *symbol = (Symbol){decl, module};
     table_put(&context->arena, &module->symbols, decl->name.text, strlen(decl->name.text), symbol);
@@ -126,10 +131,7 @@ static const Module *load(Loader *loader, const Source *source);
 
 static const Module *import(Loader *loader, const Source *importer, Name wanted) {
     Context *context = loader->context;
-    const char *slash = strrchr(importer->path, '/');
-    int folder_length = slash && wanted.text[0] != '/' ? (int)(slash + 1 - importer->path) : 0;
-    const char *path =
-        arena_printf(&context->arena, "%.*s%s", folder_length, importer->path, wanted.text);
+    const char *path = source_path_beside(&context->arena, importer, wanted.text);
     FileKey key = {0};
     const Module *known =
         file_key(path, &key) ? table_get(&loader->by_file, &key, sizeof key) : NULL;
@@ -154,7 +156,7 @@ static const Module *load(Loader *loader, const Source *source) {
     if (file_key(source->path, &key))
         table_put(&context->arena, &loader->by_file, &key, sizeof key, module);
     loader->count++;
-    module->tree = syntax_parse(context, source);
+    module->tree = loader->parse(context, source);
     module->loading = true;
     for (int i = 0; module->tree && i < module->tree->declarations.count; i++) {
         const Decl *decl = module->tree->declarations.items[i];
@@ -235,15 +237,25 @@ static void find_entries(Context *context, Program *program) {
     }
 }
 
-const Program *program_parse(Context *context, const Source *source) {
+static const Program *load_program(Loader *loader, const Source *source) {
+    Context *context = loader->context;
     int errors = context->error_count;
-    Loader loader = {.context = context};
     Program *program = ARENA_NEW(&context->arena, Program);
-    program->main = load(&loader, source);
-    program->library = load(&loader, stdlib_source(context));
+    program->main = load(loader, source);
+    program->library = load(loader, stdlib_source(context));
     if (context->error_count == errors)
         find_entries(context, program);
+    return program;
+}
+
+const Program *program_parse(Context *context, const Source *source) {
+    int errors = context->error_count;
+    const Program *program = load_program(&(Loader){context, .parse = syntax_parse}, source);
     return context->error_count == errors ? program : NULL;
+}
+
+const Program *program_parse_partly(Context *context, const Source *source) {
+    return load_program(&(Loader){context, .parse = syntax_parse_partly}, source);
 }
 
 EntryList program_entries(const Program *program) {

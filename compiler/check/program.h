@@ -38,6 +38,13 @@ typedef struct {
     NameList dimensions;
 } Instance;
 
+static inline const Decl *entry_routine(const Entry *entry) {
+    return ((const Instance *)entry->declaration)->kernel->decl;
+}
+
+// The compile-time parameter that is the type of its elements, unless an export sets it; or null.
+const char *entry_open_type(const Entry *entry, const Parameter *parameter);
+
 const Symbol *module_own_symbol(const Module *module, const char *name);
 // Its own symbol, or else an imported one. `rival` is set if a second import has the name too.
 const Symbol *module_symbol(const Module *module, const char *name, const Symbol **rival);

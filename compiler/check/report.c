@@ -75,7 +75,8 @@ Item fail_expected(Checker *c, Item item, const char *wanted) {
 
 bool descend(Checker *c, Span span) {
     if (c->depth >= MAX_CHECK_DEPTH)
-        fail(c, span, "with its calls inlined, this is nested more than the limit of %d deep",
+        fail(c, span,
+             "with calls and constants written out, this is nested more than the limit of %d deep",
              MAX_CHECK_DEPTH);
     else if (++c->steps > MAX_CHECK_STEPS)
         fail(c, span, "with its calls inlined, the kernel is past the limit of %d expressions",
@@ -130,6 +131,12 @@ const char *describe(Checker *c, Item item) {
         break;
     }
     return "a function";
+}
+
+void note_meaning(Checker *c, Span span, Item item) {
+    bool is_value = (item.kind > ITEM_NONE && item.kind < ITEM_ROUTINE) || item.kind == ITEM_QUEUE;
+    if (c->meanings && is_value && span.source == c->program->main->tree->source)
+        LIST_PUSH(c->arena, c->meanings, ((Meaning){span, describe(c, item)}));
 }
 
 const char *quote(Checker *c, Span span) {

@@ -43,6 +43,7 @@ void bind_name(Checker *c, Name name, Item item, const char *noun) {
         place.name = place.memory->name = name.text;
         item = place_item(c, &place);
     }
+    note_meaning(c, name.span, item);
     Binding *binding = ARENA_NEW(c->arena, Binding);
     *binding = (Binding){name, item, noun, scope->newest};
     scope->newest = binding;
@@ -81,10 +82,6 @@ static Item constant_item(Checker *c, const Symbol *symbol, Span use) {
     return *item;
 }
 
-static bool is_private(const char *name) {
-    return name[0] == '_';
-}
-
 static const char *const value_names[] = {"true", "false", "inf", "nan", "pi", "None"};
 
 static bool built_in_value(Checker *c, const char *name, Item *item) {
@@ -107,9 +104,24 @@ static bool built_in_value(Checker *c, const char *name, Item *item) {
 static void offer_symbols(Spelling *spelling, const Module *module) {
     for (int i = 0; i < module->tree->declarations.count; i++) {
         const Decl *decl = module->tree->declarations.items[i];
-        if (decl->kind != DECL_IMPORT && decl->kind != DECL_EXPORT && !is_private(decl->name.text))
+        if (decl->kind != DECL_IMPORT && decl->kind != DECL_EXPORT &&
+            !name_is_private(decl->name.text))
             spelling_offer(spelling, decl->name.text);
     }
+}
+
+void values_list(Arena *arena, WordList *words) {
+    for (int i = 0; i < COUNT_OF(value_names); i++)
+        LIST_PUSH(arena, words, ((Word){.kind = WORD_CONSTANT, .name = value_names[i]}));
+    for (Type type = 0; type < TYPE_NONE; type++)
+        LIST_PUSH(arena, words, ((Word){.kind = WORD_TYPE, .name = type_name(type)}));
+}
+
+static void offer_listed(Checker *c, Spelling *spelling, void (*list)(Arena *, WordList *)) {
+    WordList words = {0};
+    list(c->arena, &words);
+    for (int i = 0; i < words.count; i++)
+        spelling_offer(spelling, words.items[i].name);
 }
 
 static const char *nearest_name(Checker *c, const char *name) {
@@ -121,13 +133,10 @@ static const char *nearest_name(Checker *c, const char *name) {
     offer_symbols(&spelling, module);
     for (int i = 0; i < module->imports.count; i++)
         offer_symbols(&spelling, module->imports.items[i]);
-    builtins_offer(&spelling);
-    instructions_offer(&spelling);
+    offer_listed(c, &spelling, builtins_list);
+    offer_listed(c, &spelling, instructions_list);
     offer_symbols(&spelling, c->program->library);
-    for (int i = 0; i < COUNT_OF(value_names); i++)
-        spelling_offer(&spelling, value_names[i]);
-    for (Type type = 0; type < TYPE_NONE; type++)
-        spelling_offer(&spelling, type_name(type));
+    offer_listed(c, &spelling, values_list);
     return spelling_hint(c->context, &spelling);
 }
 
@@ -180,7 +189,7 @@ Item look_up(Checker *c, Name name) {
     if (rival)
         return fail(c, name.span, "'%s' is declared by both %s and %s", name.text,
                     symbol->module->tree->source->path, rival->module->tree->source->path);
-    if (!symbol && !is_private(name.text))
+    if (!symbol && !name_is_private(name.text))
         symbol = module_own_symbol(c->program->library, name.text);
     if (symbol && symbol->decl->kind == DECL_CONST)
         return constant_item(c, symbol, name.span);

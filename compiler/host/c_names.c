@@ -36,6 +36,10 @@ static const char RUNTIME_NAMES[] =
     "tile_memory_copy "
     "tile_memory_fill tile_memory_*statistics tile_memory_empty_cache tile_error_text";
 
+// Members of POSIX's structures that are macros.
+static const char MEMBER_MACROS[] =
+    "st_?time si_* sa_* s6_* h_addr h_errno d_fileno sched_priority";
+
 static bool matches(const char *name, const char *patterns) {
     while (*patterns) {
         char pattern[32] = {0};
@@ -116,5 +120,6 @@ bool c_names_check_exports(Context *context, const KernelList *kernels) {
 
 bool c_names_suits_parameter(const char *name) {
     bool could_be_macro = isupper((unsigned char)name[0]) && name[1];
+    could_be_macro |= matches(name, MEMBER_MACROS);
     return !could_be_macro && !reserved_as(name) && strcmp(name, "stream") != 0;
 }

@@ -62,9 +62,11 @@ bool host_knows_cpu(const char *cpu) {
     return cpu_named(cpu) != NULL;
 }
 
-const char *host_cpu_names(void) {
-#define LISTED(name, level, features) ", " name
-    return &CPUS(LISTED)[strlen(", ")];
+const char *const *host_cpu_names(int *count) {
+#define NAME(name, level, features) name,
+    static const char *const names[] = {CPUS(NAME)};
+    *count = COUNT_OF(names);
+    return names;
 }
 
 bool host_is_arm(const char *cpu) {
@@ -156,7 +158,7 @@ static Cpu describe_arm(const char *name) {
 bool cpu_describe(Context *context, const char *name, Cpu *cpu) {
     const KnownCpu *known = cpu_named(name);
     if (!known) {
-        diag_error(context, (Span){0}, "unknown CPU '%s'; the CPUs are %s", name, host_cpu_names());
+        diag_error(context, (Span){0}, "unknown CPU '%s'", name);
         return false;
     }
     int level = known->level;

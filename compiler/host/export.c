@@ -3,6 +3,7 @@
 #include "compiler/host/c_names.h"
 #include "compiler/host/cpu.h"
 #include "compiler/host/descriptors.h"
+#include "compiler/host/lanes/lines.h"
 
 static LLVMTypeRef pointer_type(Lanes *lanes) {
     return LLVMPointerTypeInContext(lanes->llvm, 0);
@@ -107,6 +108,7 @@ static bool describe(Lanes *lanes, const HostVersions *versions, int index, Desc
             return false;
         made->records[i] = lanes_add_constant(lanes, "tile.record", record);
     }
+    lines_locate(lanes, versions->kernels->items[index]->span);
     made->records[made->count] = LLVMConstNull(pointer_type(lanes));
     LLVMValueRef function = LLVMAddFunction(
         lanes->module, host_descriptor_name(lanes->context, versions->kernels->items[index]),

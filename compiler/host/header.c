@@ -108,7 +108,7 @@ bool host_write_header(Context *context, const KernelList *kernels, FILE *out) {
     fprintf(out,
             "/* Written by tilec. Each function returns TILE_OK, or an error that\n"
             " * tile_last_error() explains. A null stream runs the kernel now. */\n"
-            "#ifndef TILE_HEADER_%s\n#define TILE_HEADER_%s\n\n"
+            "#ifndef " HOST_HEADER_GUARD "%s\n#define " HOST_HEADER_GUARD "%s\n\n"
             "#include <stdbool.h>\n#include <tilert.h>\n\n"
             "#ifdef __cplusplus\nextern \"C\" {\n#endif\n",
             guard, guard);

@@ -4,6 +4,7 @@
 #include "compiler/host/cpu.h"
 #include "compiler/host/export.h"
 #include "compiler/host/jit.h"
+#include "compiler/host/lanes/lines.h"
 #include "compiler/host/module.h"
 
 struct HostJit {
@@ -16,13 +17,16 @@ static LLVMMemoryBufferRef compile(Context *context, const HostVersions *version
     Module module;
     if (!module_open(&module, context, versions->cpus.names[0]))
         return NULL;
+    if (versions->debugged)
+        lines_begin(&module.lanes, versions->debugged);
     export_kernels(&module.lanes, versions, has_c_functions);
+    lines_finish(&module.lanes);
     return module_finish(&module, emit);
 }
 
 static LLVMMemoryBufferRef compile_kernel(Context *context, const Kernel *kernel, const char *cpu) {
     Kernel *only = (Kernel *)kernel;
-    HostVersions versions = {{{cpu}, 1}, {{.items = &only, .count = 1}}};
+    HostVersions versions = {{{cpu}, 1}, {{.items = &only, .count = 1}}, NULL};
     return compile(context, &versions, HOST_EMIT_OBJECT, false);
 }
 

@@ -12,9 +12,9 @@ typedef enum {
     HOST_EMIT_ASSEMBLY, // the CPU's
 } HostEmit;
 
-// Whether `--cpu` takes this name; host_cpu_names lists them for a message.
+// Whether `--cpu` takes this name, and all that it takes.
 bool host_knows_cpu(const char *cpu);
-const char *host_cpu_names(void);
+const char *const *host_cpu_names(int *count);
 bool host_is_arm(const char *cpu);
 
 enum {
@@ -36,6 +36,7 @@ CpuNames host_cpu_versions_here(Context *context, const char *cpu);
 typedef struct {
     CpuNames cpus;
     KernelList kernels[HOST_MOST_VERSIONS];
+    const Source *debugged; // the main file, if there are to be line tables
 } HostVersions;
 
 // Tells the graph passes how this CPU's matrix product packs its weights.
@@ -43,6 +44,7 @@ bool host_describe_panels(Context *context, const char *cpu, GraphOptions *optio
 
 // Each of these reports and returns false or null on failure. Write errors stay on `out`.
 bool host_compile(Context *context, const HostVersions *versions, HostEmit emit, FILE *out);
+#define HOST_HEADER_GUARD "TILE_HEADER_"
 // The C and C++ header that declares the kernels of such an object.
 bool host_write_header(Context *context, const KernelList *kernels, FILE *out);
 

@@ -23,6 +23,8 @@ int tile_yylex(TILE_YYSTYPE *value, Span *span, void *scanner);
 }
 
 %code {
+#include "compiler/syntax/lexemes.h"
+
 #define YYLLOC_DEFAULT(result, parts, count)                                                       \
     ((result) = (count) ? span_join(YYRHSLOC(parts, 1), YYRHSLOC(parts, count))                    \
                         : (Span){parser->tree->source, YYRHSLOC(parts, 0).end,                     \
@@ -355,4 +357,8 @@ static int yyreport_syntax_error(const yypcontext_t *state, void *scanner, Parse
     else
         parser->context->error_count++;
     return 0;
+}
+
+const char *syntax_keyword(int index) {
+    return YYSYMBOL_BREAK + index <= YYSYMBOL_STEP ? yysymbol_name(YYSYMBOL_BREAK + index) : NULL;
 }

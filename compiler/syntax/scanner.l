@@ -6,6 +6,7 @@
 
 %{
 #include "compiler/syntax/grammar.h"
+#include "compiler/syntax/lexemes.h"
 
 #define YYSTYPE TILE_YYSTYPE
 #define YYLTYPE TILE_YYLTYPE
@@ -138,7 +139,9 @@ IDEOGRAPH [\xE4-\xE9][\x80-\xBF]{2}
 "：" FULL_WIDTH(":", COLON)
 "＝" FULL_WIDTH("=", ASSIGN)
 "！" FULL_WIDTH("!", NOT)
-(\xC2\xA0|\xE3\x80\x80|\xE2\x80[\x80-\x8B]|\xEF\xBB\xBF)+ {
+\xE2\x80\x8B COMPLAIN("an invisible character, U+200B, stands here; delete it");
+\xEF\xBB\xBF COMPLAIN("an invisible character, U+FEFF, stands here; delete it");
+(\xC2\xA0|\xE3\x80\x80|\xE2\x80[\x80-\x8A])+ {
     COMPLAIN("this is a non-ASCII space; write a plain one");
 }
 {WORD}?{IDEOGRAPH}({IDEOGRAPH}|[A-Za-z0-9_])* {
@@ -170,17 +173,61 @@ int tile_yylex(YYSTYPE *value, Span *span, void *scanner) {
     return token;
 }
 
-const SyntaxTree *syntax_parse(Context *context, const Source *source) {
-    Parser parser = {.context = context, .tree = ARENA_NEW(&context->arena, SyntaxTree)};
-    parser.tree->source = source;
-    int errors = context->error_count;
+// Null after reporting.
+static yyscan_t begin(Context *context, const Source *source, Parser *parser) {
+    *parser = (Parser){.context = context, .tree = ARENA_NEW(&context->arena, SyntaxTree)};
+    parser->tree->source = source;
     yyscan_t scanner = NULL;
-    if (yylex_init_extra(&parser, &scanner) != 0) {
+    if (yylex_init_extra(parser, &scanner) == 0)
+        yy_scan_bytes(source->text, (int)source->length, scanner);
+    else
         diag_error(context, (Span){0}, "out of memory");
-        return NULL;
+    return scanner;
+}
+
+const SyntaxTree *syntax_parse_partly(Context *context, const Source *source) {
+    Parser parser;
+    yyscan_t scanner = begin(context, source, &parser);
+    if (scanner) {
+        tile_yyparse(scanner, &parser);
+        yylex_destroy(scanner);
     }
-    yy_scan_bytes(source->text, (int)source->length, scanner);
-    tile_yyparse(scanner, &parser);
-    yylex_destroy(scanner);
-    return context->error_count == errors ? parser.tree : NULL;
+    return parser.tree;
+}
+
+const SyntaxTree *syntax_parse(Context *context, const Source *source) {
+    int errors = context->error_count;
+    const SyntaxTree *tree = syntax_parse_partly(context, source);
+    return context->error_count == errors ? tree : NULL;
+}
+
+static LexemeKind kind_of(int token) {
+    if (token == TOK_NAME || (token >= TOK_BUFFER && token <= TOK_STEP))
+        return LEXEME_NAME;
+    if (token >= TOK_BREAK && token <= TOK_WHILE)
+        return LEXEME_KEYWORD;
+    if (token == TOK_INTEGER || token == TOK_REAL)
+        return LEXEME_NUMBER;
+    return token == TOK_STRING ? LEXEME_STRING : LEXEME_MARK;
+}
+
+LexemeList syntax_lexemes(Arena *arena, const Source *source) {
+    LexemeList lexemes = {0};
+    Context unheard = {0};
+    Parser parser;
+    yyscan_t scanner = begin(&unheard, source, &parser);
+    for (int token = TOK_NAME; scanner && token != TOK_END;) {
+        YYSTYPE value;
+        Span span;
+        token = tile_yylex(&value, &span, scanner);
+        for (int i = 0; i < parser.tree->comments.count; i++)
+            LIST_PUSH(arena, &lexemes, ((Lexeme){LEXEME_COMMENT, parser.tree->comments.items[i]}));
+        parser.tree->comments.count = 0;
+        if (token != TOK_END)
+            LIST_PUSH(arena, &lexemes, ((Lexeme){kind_of(token), span}));
+    }
+    if (scanner)
+        yylex_destroy(scanner);
+    arena_release(&unheard.arena);
+    return lexemes;
 }

@@ -95,7 +95,8 @@ def test_a_large_build_is_the_same_each_time(tilec, example):
 
 
 HEADERS = "#include <tilert.h>\n" + "".join(
-    f"#include <{name}.h>\n" for name in ("errno", "math", "stdio", "stdlib", "string", "time")
+    f"#include <{name}.h>\n"
+    for name in ("errno", "math", "stdio", "stdlib", "string", "signal", "sys/stat")
 )
 TILE_KEYWORDS = "break const continue else export fn for if import in kernel let parallel"
 TILE_KEYWORDS += " requires return var while"

@@ -5,6 +5,7 @@
 #include "compiler/ir/print.h"
 #include "compiler/stdlib/stdlib.h"
 #include "compiler/syntax/ast.h"
+#include "compiler/syntax/format.h"
 #include "tools/cli/memory_report.h"
 #include "tools/device/device.h"
 #include "tools/harness/runner.h"
@@ -62,7 +63,12 @@ bool __wrap_tensor_create(Context *context, Type type, int rank, const int64_t *
 
 static void fuzz_tile(Input *input) {
     Context *context = &input->context;
-    const Program *program = program_parse(context, as_text(input, "k.tile"));
+    const Source *source = as_text(input, "k.tile");
+    const Source *formatted = syntax_format(context, source);
+    const Source *again = formatted ? syntax_format(context, formatted) : NULL;
+    if (formatted && (!again || strcmp(formatted->text, again->text) != 0))
+        abort();
+    const Program *program = program_parse(context, source);
     EntryList entries = program ? program_entries(program) : (EntryList){0};
     for (int i = 0; i < entries.count && i < MOST_RUNS; i++) {
         const Kernel *kernel =

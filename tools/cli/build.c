@@ -4,22 +4,26 @@
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/source.h"
 #include "compiler/cce/cce.h"
+#include "compiler/check/program.h"
 #include "compiler/host/host.h"
 #include "compiler/ir/print.h"
 #include "compiler/npu/npu.h"
 #include "tools/cli/entries.h"
 #include "tools/cli/memory_report.h"
+#include "tools/cli/outline.h"
 #include "tools/cli/output.h"
 #include "tools/sim/assembler/assemble.h"
 #include "tools/sim/assembler/constants.h"
 #include "tools/target/link.h"
+
+#include <string.h>
 
 static bool emit_shared(Context *context, const HostVersions *versions, FILE *out) {
     Capture object;
     bool compiled = capture_begin(context, &object) &&
                     host_compile(context, versions, HOST_EMIT_OBJECT, object.stream);
     return capture_end(context, &object) && compiled &&
-           link_shared(context, &object, host_is_arm(versions->cpus.names[0]), out);
+           link_shared(context, &object, versions, out);
 }
 
 // Nothing will run it, so what a launch would be sure to find is looked for now.
@@ -105,6 +109,7 @@ static bool emit_to(Context *context, const HostVersions *versions, const Target
     case EMIT_IR:
     case EMIT_DOT:
         return show(context, kernels, target, emit, out);
+    case EMIT_OUTLINE:
     case EMIT_NONE:
         break;
     }
@@ -118,11 +123,14 @@ typedef struct {
     bool has_header;
 } Product;
 
-static bool make_product(Context *context, const KernelList *kernels, const TargetOptions *target,
+static bool make_product(Context *context, const Checked *checked, const Options *options,
                          Emit emit, Product *product) {
-    HostVersions versions = {.kernels = {*kernels}};
-    if (emit != EMIT_IR && emit != EMIT_DOT && !lower_all(context, kernels, target, &versions))
+    const TargetOptions *target = &options->target;
+    HostVersions versions = {.kernels = {checked->kernels}};
+    if (emit != EMIT_IR && emit != EMIT_DOT &&
+        !lower_all(context, &checked->kernels, target, &versions))
         return false;
+    versions.debugged = options->has_lines ? checked->program->main->tree->source : NULL;
     product->has_header = emit == EMIT_OBJECT || emit == EMIT_SHARED;
     if (product->has_header) {
         bool written = capture_begin(context, &product->header) &&
@@ -135,35 +143,66 @@ static bool make_product(Context *context, const KernelList *kernels, const Targ
     return capture_end(context, &product->code) && written;
 }
 
-static bool build_from_assembly(Context *context, const char *source, const char *path) {
+// The command line does not name the header, so its user may not know of the clash.
+static bool may_write_header(Context *context, const char *path) {
+    Context unheard = {0};
+    const Source *old = source_read(&unheard, path, (Span){0});
+    const char *clash = old && old->length && !strstr(old->text, HOST_HEADER_GUARD)
+                            ? "tilec did not write the file of that name"
+                        : strcmp(basename(path), "tilert.h") == 0 ? "it would hide the runtime's"
+                                                                  : NULL;
+    arena_release(&unheard.arena);
+    if (clash)
+        diag_error(context, (Span){0}, "cannot write the header %s: %s; give -o another name", path,
+                   clash);
+    return !clash;
+}
+
+// `header` may be null.
+static bool deliver(Context *context, const Outline *outline, Output main, const Capture *header) {
+    const Options *options = outline->options;
+    Output outputs[3] = {main};
+    int count = 1;
+    if (header && !output_is_stream(main.path))
+        outputs[count++] = (Output){path_with_suffix(&context->arena, main.path, ".h"),
+                                    output_write_capture, header};
+    if (count > 1 && !may_write_header(context, outputs[1].path))
+        return false;
+    if (options->dependency_file)
+        outputs[count++] = (Output){options->dependency_file, outline_write_make_rule, outline};
+    return outputs_write(context, outputs, count, options->paths.items[0]);
+}
+
+static bool build_from_assembly(Context *context, const Options *options) {
     Capture code;
-    bool printed = capture_begin(context, &code) &&
-                   print_cce(context, source_read(context, source, (Span){0}), code.stream);
+    bool printed =
+        capture_begin(context, &code) &&
+        print_cce(context, source_read(context, options->paths.items[0], (Span){0}), code.stream);
     return capture_end(context, &code) && printed &&
-           outputs_write(context, &(Output){path, output_write_capture, &code}, 1, source);
+           deliver(context, &(Outline){options, NULL},
+                   (Output){options->output, output_write_capture, &code}, NULL);
 }
 
 bool command_build(Context *context, const Options *options) {
     const char *source = options->paths.items[0];
     if (path_is_assembly(source))
-        return build_from_assembly(context, source, options->output);
-    KernelList kernels = {0};
-    if (!entries_check(context, options, &kernels))
+        return build_from_assembly(context, options);
+    Checked checked;
+    if (!entries_check(context, options, &checked))
         return false;
-    if (kernels.count == 0) {
+    Outline outline = {options, &checked};
+    if (options->emit == EMIT_OUTLINE)
+        return deliver(context, &outline, (Output){options->output, outline_write_json, &outline},
+                       NULL);
+    if (checked.kernels.count == 0) {
         diag_error(context, (Span){0}, "%s has no kernel that can be built", source);
         return false;
     }
     Product product;
-    if (!make_product(context, &kernels, &options->target, options->emit, &product))
-        return false;
-    const char *path = options->output;
-    const char *header =
-        arena_printf(&context->arena, "%.*s.h", (int)(path_suffix(path) - path), path);
-    Output outputs[] = {{path, output_write_capture, &product.code},
-                        {header, output_write_capture, &product.header}};
-    return outputs_write(context, outputs, product.has_header && !output_is_stream(path) ? 2 : 1,
-                         source);
+    return make_product(context, &checked, options, options->emit, &product) &&
+           deliver(context, &outline,
+                   (Output){options->output, output_write_capture, &product.code},
+                   product.has_header ? &product.header : NULL);
 }
 
 static bool report_memory(Context *context, const Source *assembly) {
@@ -177,9 +216,10 @@ static bool report_memory(Context *context, const Source *assembly) {
 bool command_check(Context *context, const Options *options) {
     if (path_is_assembly(options->paths.items[0]))
         return report_memory(context, source_read(context, options->paths.items[0], (Span){0}));
-    KernelList kernels = {0};
-    if (!entries_check(context, options, &kernels))
+    Checked checked;
+    if (!entries_check(context, options, &checked))
         return false;
+    KernelList kernels = checked.kernels;
     Target target = options->target.target;
     HostVersions lowered;
     if (target == TARGET_NONE && options->target.explain) {
@@ -193,5 +233,5 @@ bool command_check(Context *context, const Options *options) {
         return lower_all(context, &kernels, &options->target, &lowered) &&
                report_memory(context, compile_for_a2(context, lowered.kernels));
     Product product;
-    return make_product(context, &kernels, &options->target, EMIT_OBJECT, &product);
+    return make_product(context, &checked, options, EMIT_OBJECT, &product);
 }

@@ -12,6 +12,7 @@ bool command_test(Context *context, const Options *options);
 bool command_profile(Context *context, const Options *options);
 bool command_bench(Context *context, const Options *options);
 bool command_estimate(Context *context, const Options *options);
+bool command_fmt(Context *context, const Options *options);
 bool command_tune(Context *context, const Options *options);
 
 HarnessOptions harness_options(const Options *options);

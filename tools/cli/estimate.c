@@ -38,41 +38,19 @@ static bool choose_device(Context *context, const Options *options, Device *devi
     return source && device_read_any(context, source, device);
 }
 
-// As `build` would make it: only -D makes a dimension static. The other values go to `pending`.
-static const Kernel *check_source(Shapes *shapes, bool *pending) {
+static const Kernel *check_source(Shapes *shapes, Chosen *chosen) {
     Context *context = shapes->context;
     const Options *options = shapes->options;
     const Source *source = source_read(context, options->paths.items[0], (Span){0});
-    const Program *program = source ? program_parse(context, source) : NULL;
-    Entry *entry =
-        program ? (Entry *)entry_choose(context, program, options->entry, (Span){0}) : NULL;
-    if (!entry || !defines_are_known(context, source, &(EntryList){.items = entry, .count = 1},
-                                     &options->defines))
-        return NULL;
-    Defines defines = {0};
-    LIST(ArgumentHint) hints = {0};
-    for (int i = 0; i < options->values.count; i++) {
-        Define value = options->values.items[i];
-        Tensor *form = &shapes->forms[i];
-        bool is_file = tensor_is_reference(value.value);
-        if (is_file && !tensor_read_form(context, value.value, (Span){0}, form))
+    for (int i = 0; source && i < options->values.count; i++) {
+        const char *value = options->values.items[i].value;
+        if (tensor_is_reference(value) &&
+            !tensor_read_form(context, value, (Span){0}, &shapes->forms[i]))
             return NULL;
-        pending[i] = is_file || !entry_accepts_define(entry, value.name) ||
-                     !entry_has_generic(entry, value.name);
-        if (is_file)
-            LIST_PUSH(
-                &context->arena, &hints,
-                ((ArgumentHint){value.name, tensor_known_type(form), form->rank, form->shape}));
-        if (!pending[i])
-            LIST_PUSH(&context->arena, &defines, value);
     }
-    for (int i = 0; i < options->defines.count; i++)
-        LIST_PUSH(&context->arena, &defines, options->defines.items[i]);
-    if (!records_apply(context, &options->records, entry, &defines) ||
-        !records_check_used(context, &options->records, "it is for another entry"))
-        return NULL;
-    return check_entry(context, program, entry,
-                       &(Instantiation){defines.items, defines.count, hints.items, hints.count});
+    return source && entry_instantiate(context, options, source, shapes->forms, chosen)
+               ? check_entry(context, chosen->program, chosen->entry, &chosen->instantiation)
+               : NULL;
 }
 
 static bool bind_value(Shapes *shapes, int place) {
@@ -144,9 +122,9 @@ static bool size_tensor(Shapes *shapes, int index) {
 
 static const Kernel *bind_shapes(Shapes *shapes) {
     const tile_signature *signature = &shapes->signature;
-    int count = shapes->options->values.count;
-    bool *pending = ARENA_ARRAY(&shapes->context->arena, bool, (size_t)count);
-    const Kernel *kernel = check_source(shapes, pending);
+    const Defines *values = &shapes->options->values;
+    Chosen chosen;
+    const Kernel *kernel = check_source(shapes, &chosen);
     if (!kernel || !signature_build(shapes->context, kernel, &shapes->signature))
         return NULL;
     shapes->args.param_count = kernel->params.count;
@@ -154,8 +132,8 @@ static const Kernel *bind_shapes(Shapes *shapes) {
         shapes->args.params[i] = signature->params[i].default_value;
         shapes->args.known[i] = signature->params[i].has_default;
     }
-    for (int i = 0; i < count; i++)
-        if (pending[i] && !bind_value(shapes, i))
+    for (int i = 0; i < values->count; i++)
+        if (define_value(&chosen.pending, values->items[i].name) && !bind_value(shapes, i))
             return NULL;
     for (int i = 0; i < signature->param_count; i++)
         if (signature->params[i].role != TILE_PARAM_SCALAR && !size_tensor(shapes, i))

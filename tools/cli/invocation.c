@@ -37,38 +37,13 @@ static bool load_assembly(Invocation *run) {
 static bool load_source(Invocation *run) {
     Context *context = run->context;
     const Options *options = run->options;
-    const Program *program = program_parse(context, run->source);
-    Entry *entry =
-        program ? (Entry *)entry_choose(context, program, options->entry, (Span){0}) : NULL;
-    if (!entry || !defines_are_known(context, run->source, &(EntryList){.items = entry, .count = 1},
-                                     &options->defines))
+    Chosen chosen;
+    if (!entry_instantiate(context, options, run->source, run->inputs, &chosen))
         return false;
-    Defines defines = {0};
-    LIST(ArgumentHint) hints = {0};
-    for (int i = 0; i < options->defines.count; i++)
-        LIST_PUSH(&context->arena, &defines, options->defines.items[i]);
-    for (int i = 0; i < options->values.count; i++) {
-        Define value = options->values.items[i];
-        const Tensor *input = &run->inputs[i];
-        ArgumentHint hint = {
-            value.name, tensor_known_type(input), input->rank,
-            arena_copy(&context->arena, input->shape, TILE_MAX_RANK, sizeof(int64_t))};
-        if (input->data)
-            LIST_PUSH(&context->arena, &hints, hint);
-        // What is timed is what `build` would make, so there only -D makes a dimension static.
-        bool is_define = !input->data && entry_accepts_define(entry, value.name) &&
-                         (!makes_up_inputs(run) || entry_has_generic(entry, value.name));
-        LIST_PUSH(&context->arena, is_define ? &defines : &run->pending, value);
-    }
-    if (!records_apply(context, &options->records, entry, &defines) ||
-        !records_check_used(context, &options->records,
-                            arena_printf(&context->arena, "the entry is '%s'", entry->name)))
-        return false;
-    for (int i = 0; i < options->candidate.count; i++)
-        LIST_PUSH(&context->arena, &defines, options->candidate.items[i]);
-    run->instantiation = (Instantiation){defines.items, defines.count, hints.items, hints.count};
+    run->pending = chosen.pending;
+    run->instantiation = chosen.instantiation;
     run->is_misused = false;
-    run->kernel = check_entry(context, program, entry, &run->instantiation);
+    run->kernel = check_entry(context, chosen.program, chosen.entry, &run->instantiation);
     return run->kernel && target_load(context, run->kernel, &options->target, &run->loaded);
 }
 

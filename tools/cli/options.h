@@ -2,40 +2,22 @@
 #ifndef TILEC_CLI_OPTIONS_H
 #define TILEC_CLI_OPTIONS_H
 
+#include "tools/cli/paths.h"
+#include "tools/manual/usage.h"
 #include "tools/tune/record.h"
-
-typedef enum {
-    COMMAND_BUILD,
-    COMMAND_RUN,
-    COMMAND_CHECK,
-    COMMAND_TEST,
-    COMMAND_PROFILE,
-    COMMAND_BENCH,
-    COMMAND_TUNE,
-    COMMAND_ESTIMATE,
-    COMMAND_HELP,
-    COMMAND_VERSION,
-} Command;
-
-typedef enum {
-    EMIT_OBJECT,
-    EMIT_SHARED,
-    EMIT_IR,
-    EMIT_LLVM,
-    EMIT_ASSEMBLY,
-    EMIT_CCE,
-    EMIT_DOT,
-    EMIT_NONE, // also the number of kinds
-} Emit;
 
 typedef struct {
     Command command;
-    LIST(const char *) paths; // exactly one, except for `test`
+    LIST(const char *) paths; // one, except for `test`, `fmt`, `lsp` and `help`
     const char *entry;
     Defines defines;
     TargetOptions target; // TARGET_NONE where `check` or `test` was given none
     const char *output;
     Emit emit;
+    bool has_lines;
+    bool wants_dependencies;
+    const char *dependency_file;
+    bool only_checks;
     Defines values;
     Defines outs;
     const char *junit;
@@ -54,12 +36,5 @@ typedef struct {
 
 // Reports bad usage and returns false.
 bool options_parse(Context *context, int count, char **words, Options *options);
-
-// What follows the last dot of the file's name, with the dot; or the "" at its end.
-const char *path_suffix(const char *path);
-// Whether the file is A2 assembly rather than Tile.
-bool path_is_assembly(const char *path);
-// Whether it is a case file or a folder.
-bool path_is_cases(const char *path);
 
 #endif

@@ -2,7 +2,7 @@
 #include "tools/cli/output.h"
 
 #include "compiler/base/diagnostic.h"
-#include "tools/cli/options.h"
+#include "tools/cli/paths.h"
 #include "tools/target/capture.h"
 #include "tools/target/process.h"
 
@@ -23,10 +23,6 @@ typedef struct {
 
 void output_write_capture(const void *capture, FILE *stream) {
     fwrite(((const Capture *)capture)->bytes, 1, ((const Capture *)capture)->size, stream);
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static bool is_standard_output(const char *path) {
@@ -50,24 +46,25 @@ static mode_t new_file_mode(void) {
     return DEFFILEMODE & ~mask;
 }
 
-static bool find_destination(Context *context, const char *path, const char *source,
-                             Pending *pending) {
-    Arena *arena = &context->arena;
-    struct stat old;
-    struct stat source_status;
-    bool exists = stat(path, &old) == 0;
-    if (!exists && errno != ENOENT)
-        return refuse(context, path, strerror(errno));
-    if ((exists && S_ISDIR(old.st_mode)) || path[strlen(path) - 1] == '/')
-        return refuse(context, path, strerror(EISDIR));
-    if (exists && source && stat(source, &source_status) == 0 && is_same_file(&old, &source_status))
+static bool may_replace(Context *context, const char *path, const char *source) {
+    if (paths_are_one_file(path, source))
         return refuse(context, path, "it is the source file");
     // Sources that were imported, and models that were read, are known by their names.
     if (strcmp(path_suffix(path), ".tile") == 0 || strcmp(path_suffix(path), ".safetensors") == 0)
         return refuse(context, path, "tilec only reads files of this kind");
     if (strcmp(path_suffix(path), ".npz") == 0)
         return refuse(context, path, "tilec writes one tensor to a file; name it .npy");
+    return true;
+}
 
+static bool find_destination(Context *context, const char *path, Pending *pending) {
+    Arena *arena = &context->arena;
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (!exists && errno != ENOENT)
+        return refuse(context, path, strerror(errno));
+    if ((exists && S_ISDIR(old.st_mode)) || path[strlen(path) - 1] == '/')
+        return refuse(context, path, strerror(EISDIR));
     char resolved[PATH_MAX];
     const char *file = exists && realpath(path, resolved) ? resolved : path;
     const char *name = basename(arena_printf(arena, "%s", file));
@@ -122,7 +119,8 @@ bool outputs_write(Context *context, const Output *outputs, int count, const cha
     for (int i = 0; i < count; i++) {
         if (output_is_stream(outputs[i].path))
             continue;
-        if (!find_destination(context, outputs[i].path, source, &pending[i]))
+        if (!may_replace(context, outputs[i].path, source) ||
+            !find_destination(context, outputs[i].path, &pending[i]))
             return false;
         for (int j = 0; j < i; j++)
             if (pending[j].destination &&
@@ -137,4 +135,10 @@ bool outputs_write(Context *context, const Output *outputs, int count, const cha
             return false;
     }
     return replace_files(context, outputs, pending, count);
+}
+
+bool output_rewrite(Context *context, const Output *output) {
+    Pending pending = {0};
+    return find_destination(context, output->path, &pending) &&
+           replace_files(context, output, &pending, 1);
 }

@@ -16,6 +16,9 @@ typedef struct {
 // Never replaces the file at `source`. Reports a failure and returns false.
 bool outputs_write(Context *context, const Output *outputs, int count, const char *source);
 
+// For the formatter, which does replace sources.
+bool output_rewrite(Context *context, const Output *output);
+
 // The `write` of an Output whose content is an ended Capture.
 void output_write_capture(const void *capture, FILE *stream);
 

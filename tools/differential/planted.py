@@ -19,6 +19,9 @@ class Fault:
     right: str
     wrong: str
 
+    def can_touch(self, program: Program) -> bool:
+        return program.level == "graph" or not self.file.startswith("graph/")
+
 
 FAULTS = [
     Fault(
@@ -103,15 +106,15 @@ def plant(fault: Fault, build: Path) -> Path:
     return build / "bin/planted"
 
 
-def first_failure(tilec: Path, target: str, count: int) -> str | None:
+def first_failure(fault: Fault, build: Path, count: int) -> str | None:
+    faulty = plant(fault, build)
     with tempfile.TemporaryDirectory() as folder:
         case = Path(folder, "random.json")
-        for seed in range(count):
-            program = Program(seed)
+        for program in filter(fault.can_touch, map(Program, range(count))):
             program.write(case)
-            failure = compare.failure_on(tilec, program, case, target)
-            if failure and failure.kind != "refused":
-                return f"caught by program {seed + 1}: {failure.kind}"
+            failure = compare.failure_on(faulty, program, case, fault.target)
+            if failure and not compare.failure_on(build / "bin/tilec", program, case, fault.target):
+                return f"caught by program {program.seed + 1}: {failure.kind}"
     return None
 
 
@@ -120,13 +123,13 @@ def main() -> int:
         prog="python -m tools.differential.planted", description=__doc__
     )
     parser.add_argument("--build", type=Path, default="build")
-    parser.add_argument("--count", type=int, default=1000, help="of programs, at most")
+    parser.add_argument("--count", type=int, default=5000, help="of programs, at most")
     parser.add_argument("words", nargs="*", help="plant only the faults that name one")
     options = parser.parse_args()
     chosen = [f for f in FAULTS if any(word in f.effect for word in options.words or [""])]
     caught = 0
     for fault in chosen:
-        outcome = first_failure(plant(fault, options.build), fault.target, options.count)
+        outcome = first_failure(fault, options.build, options.count)
         print(f"{fault.effect} ({fault.target}): {outcome or 'missed'}", flush=True)
         caught += outcome is not None
     print(f"{caught} of {len(chosen)} caught")

@@ -1,6 +1,7 @@
 #include "tools/harness/case.h"
 
 #include "compiler/base/diagnostic.h"
+#include "compiler/base/source.h"
 #include "tools/target/target.h"
 
 #include <string.h>
@@ -34,11 +35,7 @@ bool case_file_is_likely(const Json *root) {
 }
 
 const char *case_path(Context *context, const Json *path) {
-    const char *file = path->span.source->path;
-    const char *slash = strrchr(file, '/');
-    if (!slash || path->text[0] == '/')
-        return path->text;
-    return arena_printf(&context->arena, "%.*s/%s", (int)(slash - file), file, path->text);
+    return source_path_beside(&context->arena, path->span.source, path->text);
 }
 
 // Wherever a list is allowed in a sweep, one item may stand for a list of one.

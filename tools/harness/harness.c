@@ -4,9 +4,8 @@
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/source.h"
 #include "tools/harness/runner.h"
+#include "tools/harness/walk.h"
 
-#include <errno.h>
-#include <fts.h>
 #include <string.h>
 
 static void report_fault(Runner *runner, Context *context, const char *path) {
@@ -38,34 +37,15 @@ static void run_file(Runner *runner, const char *path, bool was_named) {
     instances_release(&instances);
 }
 
-static int by_name(const FTSENT **a, const FTSENT **b) {
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static void report_unreadable(Runner *runner, Context *context, const char *path, int error) {
-    diag_error(context, (Span){0}, "cannot read %s: %s", path, strerror(error));
-    report_fault(runner, context, path);
-}
-
-static void run_path(Runner *runner, Context *context, const char *path) {
-    char *roots[] = {(char *)path, NULL};
-    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, by_name);
-    if (!walk) {
-        report_unreadable(runner, context, path, errno);
+static void run_found(void *runner, const Found *found) {
+    if (!found->error) {
+        run_file(runner, found->path, found->was_named);
         return;
     }
-    for (FTSENT *found = fts_read(walk); found; found = fts_read(walk)) {
-        bool was_named = found->fts_level == FTS_ROOTLEVEL;
-        bool is_folder = found->fts_info == FTS_D || found->fts_info == FTS_DP;
-        const char *suffix = strrchr(found->fts_name, '.');
-        if (!was_named && found->fts_name[0] == '.')
-            fts_set(walk, found, FTS_SKIP);
-        else if (found->fts_info == FTS_DNR || found->fts_info == FTS_ERR)
-            report_unreadable(runner, context, found->fts_path, found->fts_errno);
-        else if (!is_folder && (was_named || (suffix && strcasecmp(suffix, ".json") == 0)))
-            run_file(runner, found->fts_path, was_named);
-    }
-    fts_close(walk);
+    Context context = {0};
+    diag_error(&context, (Span){0}, "cannot read %s: %s", found->path, strerror(found->error));
+    report_fault(runner, &context, found->path);
+    arena_release(&context.arena);
 }
 
 static void check_something_ran(const Runner *runner, Context *context) {
@@ -92,7 +72,7 @@ bool harness_run(const HarnessOptions *options) {
                      .report = {.out = options->out},
                      .defines_used = ARENA_ARRAY(&context.arena, bool, options->define_count)};
     for (int i = 0; i < options->path_count; i++)
-        run_path(&runner, &context, options->paths[i]);
+        walk_files(options->paths[i], ".json", run_found, &runner);
     check_something_ran(&runner, &context);
     diag_flush(&context, stderr);
 

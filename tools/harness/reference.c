@@ -56,7 +56,8 @@ bool reference_expect(Arguments *arguments, const tile_kernel *reference, Span s
     for (int i = 0; fine && i < signature->param_count; i++)
         fine = bind_reference_param(arguments, &signature->params[i], i, span, call);
     if (fine && tile_launch(NULL, reference, call->args) != TILE_OK) {
-        diag_error(arguments->context, span, "the reference failed: %s", tile_last_error());
+        diag_error(arguments->context, span, "the reference failed%s: %s", arguments->point->label,
+                   tile_last_error());
         fine = false;
     }
     for (int i = 0; i < signature->param_count; i++) {

@@ -98,9 +98,10 @@ static bool link_object(Context *context, const Capture *object, const Link *lin
 }
 
 // The runtime's threads outlive a dlclose, so the library must stay mapped.
-bool link_shared(Context *context, const Capture *object, bool for_arm, FILE *out) {
-    Link link = {
-        for_arm, "libtilert.a", {"-shared", "-Wl,-z,nodelete,-z,noexecstack,--strip-debug"}};
+bool link_shared(Context *context, const Capture *object, const HostVersions *versions, FILE *out) {
+    const char *flags = arena_printf(&context->arena, "-Wl,-z,nodelete,-z,noexecstack%s",
+                                     versions->debugged ? "" : ",--strip-debug");
+    Link link = {host_is_arm(versions->cpus.names[0]), "libtilert.a", {"-shared", flags}};
     return link_object(context, object, &link, out);
 }
 

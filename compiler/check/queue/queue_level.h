@@ -59,6 +59,6 @@ Item builtin_barrier(Checker *c, const Call *call);
 
 // vectors.c: a built-in function for each vector instruction of isa.def that has a known form.
 bool instruction_named(Checker *c, const char *name, Item *item);
-void instructions_offer(Spelling *spelling);
+void instructions_list(Arena *arena, WordList *words);
 
 #endif

@@ -46,11 +46,11 @@ static const Syntax *syntax_of(NpuOp op) {
 }
 
 // Null if the instruction has no such stride, or ignores it.
-static const char *stride_name(Checker *c, NpuOp op, NpuRole role) {
+static const char *stride_name(Arena *arena, NpuOp op, NpuRole role) {
     int site = (int)(role - NPU_ROLE_DST_BLOCK) % 3;
     if (npu_operand_index(op, role) < 0 || (site == SITE_DST && intrinsic_compares(op)))
         return NULL;
-    return arena_printf(c->arena, "%s_%s_stride", syntax_of(op)->sites[site],
+    return arena_printf(arena, "%s_%s_stride", syntax_of(op)->sites[site],
                         role < NPU_ROLE_DST_REPEAT ? "block" : "repeat");
 }
 
@@ -170,7 +170,7 @@ static bool read_lanes(Checker *c, const Call *call, Intrinsic *vector) {
     bool has_repeats = mask.kind != ITEM_NONE || call_argument(call, "repeat").kind != ITEM_NONE;
     bool has_strides = false;
     for (NpuRole role = NPU_ROLE_DST_BLOCK; role < NPU_ROLE_REPEAT; role++) {
-        const char *name = stride_name(c, vector->opcode.op, role);
+        const char *name = stride_name(c->arena, vector->opcode.op, role);
         has_strides |= name && call_argument(call, name).kind != ITEM_NONE;
     }
     bool has_count = call_argument(call, "count").kind != ITEM_NONE;
@@ -232,7 +232,7 @@ static Value *read_number(Checker *c, const Call *call, const NpuOperandInfo *op
                           ir_int(c->b, 0));
     if (role == NPU_ROLE_REPEAT)
         return as_operand(c, call, "repeat", 0, operand->max, ir_int(c->b, 1));
-    const char *name = stride_name(c, vector->opcode.op, role);
+    const char *name = stride_name(c->arena, vector->opcode.op, role);
     Value *dense = ir_int(c->b, dense_stride(vector, role));
     // What a destination's block stride of 0 does is not defined.
     return name ? as_operand(c, call, name, role == NPU_ROLE_DST_BLOCK, operand->max, dense)
@@ -263,10 +263,13 @@ static Item apply_instruction(Checker *c, const Call *call) {
     return issue(c, call, &vector, syntax_of(op)->sites);
 }
 
-static const Builtin *describe_instruction(Checker *c, const char *name, NpuOp op) {
+static const Builtin *describe_instruction(Arena *arena, const char *name, NpuOp op) {
     const Syntax *syntax = syntax_of(op);
-    Builtin *builtin = ARENA_NEW(c->arena, Builtin);
-    *builtin = (Builtin){.name = name, .apply = apply_instruction, .instruction = op};
+    Builtin *builtin = ARENA_NEW(arena, Builtin);
+    *builtin = (Builtin){.name = name,
+                         .apply = apply_instruction,
+                         .instruction = op,
+                         .summary = npu_op_table[op].summary};
     const char **next = builtin->parameters;
     while (builtin->required < SITE_COUNT && syntax->leading[builtin->required])
         *next++ = syntax->leading[builtin->required++];
@@ -281,28 +284,39 @@ static const Builtin *describe_instruction(Checker *c, const char *name, NpuOp o
         *next++ = "mask";
     *next++ = "repeat";
     for (NpuRole role = NPU_ROLE_DST_BLOCK; role < NPU_ROLE_REPEAT; role++)
-        if (stride_name(c, op, role))
-            *next++ = stride_name(c, op, role);
+        if (stride_name(arena, op, role))
+            *next++ = stride_name(arena, op, role);
     return builtin;
+}
+
+// The names are numbered: the instructions' own, then the aliases. Null for one with no function.
+static const char *numbered_name(int number, NpuOp *op) {
+    bool is_alias = number >= NPU_OP_COUNT;
+    *op = is_alias ? aliases[number - NPU_OP_COUNT].op : (NpuOp)number;
+    return !syntax_of(*op) ? NULL
+           : is_alias      ? aliases[number - NPU_OP_COUNT].name
+                           : npu_op_table[*op].name;
 }
 
 bool instruction_named(Checker *c, const char *name, Item *item) {
     for (int i = 0; i < NPU_OP_COUNT + COUNT_OF(aliases); i++) {
-        bool is_alias = i >= NPU_OP_COUNT;
-        NpuOp op = is_alias ? aliases[i - NPU_OP_COUNT].op : (NpuOp)i;
-        if (syntax_of(op) &&
-            strcmp(name, is_alias ? aliases[i - NPU_OP_COUNT].name : npu_op_table[op].name) == 0) {
-            *item = (Item){.kind = ITEM_BUILTIN, .builtin = describe_instruction(c, name, op)};
+        NpuOp op;
+        const char *known = numbered_name(i, &op);
+        if (known && strcmp(name, known) == 0) {
+            *item =
+                (Item){.kind = ITEM_BUILTIN, .builtin = describe_instruction(c->arena, name, op)};
             return true;
         }
     }
     return false;
 }
 
-void instructions_offer(Spelling *spelling) {
-    for (int op = 0; op < NPU_OP_COUNT; op++)
-        if (syntax_of(op))
-            spelling_offer(spelling, npu_op_table[op].name);
-    for (int i = 0; i < COUNT_OF(aliases); i++)
-        spelling_offer(spelling, aliases[i].name);
+void instructions_list(Arena *arena, WordList *words) {
+    for (int i = 0; i < NPU_OP_COUNT + COUNT_OF(aliases); i++) {
+        NpuOp op;
+        const char *name = numbered_name(i, &op);
+        if (name)
+            LIST_PUSH(arena, words,
+                      builtin_word(arena, WORD_INSTRUCTION, describe_instruction(arena, name, op)));
+    }
 }

@@ -11,11 +11,14 @@
 
 #include <llvm-c/Core.h>
 
+typedef struct Lines Lines;
+
 typedef struct {
     Context *context;
     LLVMContextRef llvm;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
+    Lines *lines; // null unless there are to be line tables
     Cpu cpu;
     bool has_versions; // for other CPUs too, with which `cpu` shares no function
 } Lanes;

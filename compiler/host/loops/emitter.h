@@ -2,7 +2,7 @@
 #ifndef TILEC_HOST_LOOPS_EMITTER_H
 #define TILEC_HOST_LOOPS_EMITTER_H
 
-#include "compiler/host/lanes/lanes.h"
+#include "compiler/host/lanes/lines.h"
 
 // The kernel's body, or the task that runs a part of one of its parallel loops.
 typedef struct Function {

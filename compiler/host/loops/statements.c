@@ -127,6 +127,7 @@ static void emit_fused(Emitter *e, const Value *fused) {
 }
 
 void emit_instruction(Emitter *e, const Value *value) {
+    Span outer = lines_locate(e->lanes, value->span);
     switch (value->op) {
     CASE_MAP:
         emit_scalar_map(e, value);
@@ -197,6 +198,7 @@ void emit_instruction(Emitter *e, const Value *value) {
     case OP_GEMM:
         break;
     }
+    lines_locate(e->lanes, outer);
 }
 
 void emit_block(Emitter *e, const Block *block) {
@@ -249,6 +251,7 @@ static void find_loads(Emitter *e, const Block *block) {
 
 KernelBody body_emit(Lanes *lanes, const Kernel *kernel) {
     kernel = fuse_kernel(lanes->context, kernel, &lanes->cpu.products);
+    lines_locate(lanes, kernel->span);
     Emitter e = emitter_new(lanes, kernel);
     Function function = {0};
     function_begin(&e, &function, arena_printf(e.arena, "%s.run", kernel->name), 0);

@@ -243,6 +243,7 @@ void vector_step(Emitter *e, const VectorBody *body, const Step *step, int copy)
     for (int i = 0; i < body->operations.count; i++) {
         const Operation *operation = &body->operations.items[i];
         const Value *value = operation->value;
+        Span outer = lines_locate(e->lanes, value->span);
         if (value->op == OP_STORE) {
             Address address = step_address(e, operation);
             memory_store(e, &address, step, operand(e, value->args[1], step->lanes));
@@ -256,5 +257,6 @@ void vector_step(Emitter *e, const VectorBody *body, const Step *step, int copy)
         } else {
             emit_define(e, value, step_value(e, operation, step));
         }
+        lines_locate(e->lanes, outer);
     }
 }

@@ -75,6 +75,7 @@ static void across_position(Across *across, const Block *block, const LLVMValueR
     FOR_EACH_VALUE (value, block) {
         if (fused_part(value) != FUSED_WITHIN)
             continue;
+        lines_locate(e->lanes, value->span);
         if (value->axes) {
             LLVMValueRef total =
                 total_add(e, value, emit_read(e, *totals), across_widen(across, value->args[0]));
@@ -152,7 +153,9 @@ static void across_instruction(Across *across, const Value *value) {
 static void across_block(Across *across, const Block *block) {
     int turned = across->turned.count;
     FOR_EACH_VALUE (value, block) {
+        Span outer = lines_locate(across->e->lanes, value->span);
         across_instruction(across, value);
+        lines_locate(across->e->lanes, outer);
     }
     across->turned.count = turned;
 }

@@ -1,15 +1,9 @@
-// docs/instructions.md is isa.def, laid out for reading. To renew it after a change to the table:
-//     RENEW_DOCS=1 make unit ONLY=instruction_page
-#include "compiler/base/source.h"
+// isa.def, laid out for reading.
+#include "tools/manual/manual.h"
+
 #include "compiler/isa/isa.h"
 
-#include <criterion/criterion.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-static const char page_path[] = "docs/instructions.md";
 
 static void print_operand(FILE *out, const NpuOperandInfo *info) {
     fprintf(out, "`%s`", info->name);
@@ -67,9 +61,10 @@ static void print_conversions(FILE *out) {
     }
 }
 
-static void print_page(FILE *out) {
+void print_instructions_page(Context *context, FILE *out) {
+    (void)context;
     fputs(
-        "# A2 instructions\n\nThis page is made from `compiler/isa/isa.def`; "
+        "# A2 instructions\n\n`tilec help instructions` prints this page, and "
         "[assembly.md](assembly.md) explains the notation. An\ninstruction that lists types takes "
         "one as a suffix, and a `result` is written `%name =` before it.\n",
         out);
@@ -86,23 +81,4 @@ static void print_page(FILE *out) {
         seen[npu_op_table[op].form] = true;
     }
     print_conversions(out);
-}
-
-Test(instruction_page, matches_the_table) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    print_page(out);
-    fclose(out);
-    if (getenv("RENEW_DOCS")) {
-        out = fopen(page_path, "w");
-        cr_assert_not_null(out);
-        fputs(text, out);
-        fclose(out);
-    }
-    Context context = {0};
-    const Source *page = source_read(&context, page_path, (Span){0});
-    cr_expect(page && strcmp(page->text, text) == 0, "%s is out of date", page_path);
-    arena_release(&context.arena);
-    free(text);
 }

@@ -1,0 +1,6 @@
+"""Calls Tile kernels on NumPy arrays and PyTorch tensors."""
+
+from ._errors import CompileError, Error, LaunchError
+from ._kernels import Kernel, Module, load
+
+__all__ = ["CompileError", "Error", "Kernel", "LaunchError", "Module", "load"]
