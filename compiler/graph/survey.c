@@ -2,6 +2,7 @@
 
 #include "compiler/ir/sequence.h"
 #include "compiler/ir/signature.h"
+#include "compiler/ir/walk.h"
 
 #include <limits.h>
 #include <sys/param.h>
@@ -42,14 +43,6 @@ static void add_uses(Survey *survey, Value *statement, const Value *value) {
         if (value->callee->params.items[i].role == TILE_PARAM_OUT ||
             value->callee->params.items[i].role == TILE_PARAM_INOUT)
             add_write(survey, statement, value->args[i]);
-}
-
-static void add_all_uses(Survey *survey, Value *statement, const Value *value) {
-    add_uses(survey, statement, value);
-    const Block *blocks[] = {value->body, value->otherwise};
-    for (int i = 0; i < 2 && blocks[i]; i++)
-        FOR_EACH_VALUE (inner, blocks[i])
-            add_all_uses(survey, statement, inner);
 }
 
 // A scalar that comes from data may be an index, which an assert guards.
@@ -122,7 +115,8 @@ const Usage *survey_graph(Context *context, const Kernel *graph) {
     int position = 0;
     FOR_EACH_VALUE (value, graph->body) {
         survey.usages[value->id].position = position++;
-        add_all_uses(&survey, value, value);
+        FOR_EACH_INNER (inner, value)
+            add_uses(&survey, value, inner);
         classify(&survey, value);
     }
     find_varying_inputs(&survey);

@@ -233,6 +233,10 @@ static inline bool ir_is_memory(const Value *value) {
     return value->op == OP_TENSOR || value->op == OP_LOCAL || value->op == OP_BUFFER;
 }
 
+static inline bool accesses_tensor(const Value *value, Op op) {
+    return value->op == op && value->args[0]->op == OP_TENSOR;
+}
+
 // Only a tensor holds two 4-bit elements in a byte; a back end may give a local's one each.
 static inline bool ir_is_packed(const Value *memory) {
     return memory->op == OP_TENSOR && type_is_packed(memory->type);

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/prove.h"
 #include "compiler/ir/signature.h"
+#include "compiler/ir/walk.h"
 #include "compiler/npu/cube/jobs.h"
 #include "compiler/npu/cube/products.h"
 #include "compiler/npu/legalize.h"
@@ -11,7 +12,6 @@
 #include "compiler/npu/machine/passes.h"
 #include "compiler/npu/overflow.h"
 #include "compiler/npu/select/select.h"
-#include "compiler/npu/select/survey.h"
 #include "compiler/npu/steps.h"
 #include "compiler/passes/passes.h"
 #include "compiler/tiling/tiling.h"

@@ -4,6 +4,7 @@
 
 #include "compiler/base/diagnostic.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/ir/walk.h"
 
 #include <inttypes.h>
 
@@ -25,18 +26,14 @@ static void offer(Size *size, const Value *constant, const Value *user, int64_t 
         *size = (Size){number, user};
 }
 
-static void find_size(const Block *block, int64_t limit, Size *size) {
-    FOR_EACH_VALUE (value, block) {
+static void find_size(const Kernel *kernel, int64_t limit, Size *size) {
+    FOR_ALL_VALUES (value, kernel) {
         if (value->op == OP_FOR)
             offer(size, value->args[2], value, limit);
         for (int i = 0; value->op == OP_REQUIRE && i < value->args[0]->arg_count; i++)
             offer(size, value->args[0]->args[i], value, limit);
         for (int axis = 0; value->op != OP_TENSOR && axis < value->shape.rank; axis++)
             offer(size, value->shape.dims[axis], value, limit);
-        if (value->body)
-            find_size(value->body, limit, size);
-        if (value->otherwise)
-            find_size(value->otherwise, limit, size);
     }
 }
 
@@ -82,7 +79,7 @@ static void advise(Context *context, int64_t bytes, const Kernel *kernel, FitsOn
     for (int i = 0; i < SIZES_TRIED; i++) {
         int64_t limit = size.number;
         size = (Size){.number = SMALLEST_SIZE};
-        find_size(kernel->body, limit, &size);
+        find_size(kernel, limit, &size);
         if (!size.user)
             break;
         int64_t estimate = (int64_t)((double)size.number * USABLE_UB_BYTES / (double)bytes);

@@ -1,5 +1,6 @@
 // Liveness spreads from what the caller can observe: stores to tensors, failures and prints.
 #include "compiler/ir/rewrite.h"
+#include "compiler/ir/walk.h"
 #include "compiler/passes/passes.h"
 
 typedef struct {
@@ -16,8 +17,8 @@ static void mark(Liveness *liveness, Value *value) {
     }
 }
 
-static void find_roots(Liveness *liveness, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
+static void find_roots(Liveness *liveness, const Kernel *kernel) {
+    FOR_ALL_VALUES (value, kernel) {
         Value *needed_with = value->target;
         if (value->op == OP_STORE && value->args[0]->op == OP_LOCAL)
             needed_with = value->args[0];
@@ -25,10 +26,6 @@ static void find_roots(Liveness *liveness, const Block *block) {
             LIST_PUSH(liveness->arena, &liveness->dependents[needed_with->id], value);
         else if (op_table[value->op].effect != EFFECT_PURE && !value->body)
             mark(liveness, value);
-        if (value->body)
-            find_roots(liveness, value->body);
-        if (value->otherwise)
-            find_roots(liveness, value->otherwise);
     }
 }
 
@@ -59,7 +56,7 @@ Kernel *remove_dead_code(Context *context, const Kernel *kernel) {
     Liveness liveness = {.arena = arena,
                          .live = ARENA_ARRAY(arena, bool, (size_t)kernel->value_count),
                          .dependents = ARENA_ARRAY(arena, ValueList, (size_t)kernel->value_count)};
-    find_roots(&liveness, kernel->body);
+    find_roots(&liveness, kernel);
     spread(&liveness);
     return rewrite_kernel(context, kernel, copy_live, &liveness);
 }

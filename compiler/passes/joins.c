@@ -1,6 +1,7 @@
 // A piece is a view. A cat that goes to a store, through maps or not, is one store for each part;
 // any other has its parts written to a local.
 #include "compiler/ir/rewrite.h"
+#include "compiler/ir/walk.h"
 #include "compiler/passes/passes.h"
 
 typedef struct {
@@ -19,8 +20,8 @@ typedef struct {
     bool found;
 } Lowering;
 
-static void count_users(Lowering *lowering, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
+static void count_users(Lowering *lowering, const Kernel *kernel) {
+    FOR_ALL_VALUES (value, kernel) {
         Operands operands;
         ir_operands(value, &operands);
         for (int i = 0; i < operands.count; i++) {
@@ -28,10 +29,6 @@ static void count_users(Lowering *lowering, const Block *block) {
             *users = (Users){users->count + (users->last != value), value};
         }
         lowering->found |= value->op == OP_CAT || value->op == OP_SPLIT;
-        if (value->body)
-            count_users(lowering, value->body);
-        if (value->otherwise)
-            count_users(lowering, value->otherwise);
     }
 }
 
@@ -147,6 +144,6 @@ const Kernel *lower_joins(Context *context, const Kernel *kernel) {
     size_t count = (size_t)kernel->value_count;
     Lowering lowering = {.users = ARENA_ARRAY(&context->arena, Users, count),
                          .parts = ARENA_ARRAY(&context->arena, Parts, count)};
-    count_users(&lowering, kernel->body);
+    count_users(&lowering, kernel);
     return lowering.found ? rewrite_kernel(context, kernel, lower_block, &lowering) : kernel;
 }

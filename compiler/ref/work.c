@@ -39,7 +39,7 @@ static bool *memory_steers(const Counter *counter, const Value *memory) {
 }
 
 static bool touches_tensor(const Value *value) {
-    return (value->op == OP_LOAD || value->op == OP_STORE) && value->args[0]->op == OP_TENSOR;
+    return accesses_tensor(value, OP_LOAD) || accesses_tensor(value, OP_STORE);
 }
 
 static void need_addresses(Counter *counter, const Access *access) {

@@ -1,6 +1,7 @@
 // When the input kernel's values are needed, and which of its accesses may meet.
 #include "compiler/ir/linear.h"
 #include "compiler/ir/prove.h"
+#include "compiler/ir/walk.h"
 #include "compiler/tiling/tiler.h"
 
 static int number_block(Tiler *t, const Block *block, int position) {
@@ -30,23 +31,19 @@ static void note_use(Tiler *t, const Value *used, const Value *user) {
     lifetime->used_whole |= user->op != OP_VIEW && user->op != OP_RESHAPE;
 }
 
-static void note_uses(Tiler *t, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
+static void note_uses(Tiler *t, const Kernel *kernel) {
+    FOR_ALL_VALUES (value, kernel) {
         Operands operands;
         ir_operands(value, &operands);
         for (int i = 0; i < operands.count; i++)
             note_use(t, operands.items[i], value);
-        if (value->body)
-            note_uses(t, value->body);
-        if (value->otherwise)
-            note_uses(t, value->otherwise);
     }
 }
 
 void trace_lifetimes(Tiler *t, const Kernel *kernel) {
     t->lifetimes = ARENA_ARRAY(&t->context->arena, Lifetime, kernel->value_count);
     number_block(t, kernel->body, 0);
-    note_uses(t, kernel->body);
+    note_uses(t, kernel);
 }
 
 static bool add_multiple(Linear *sum, const Value *value, int64_t factor) {

@@ -1,5 +1,6 @@
 // A `var` that no loop or branch assigns is only a name for its latest value. Such a value can be
 // cut like any other, where a local would have to stay on chip whole.
+#include "compiler/ir/walk.h"
 #include "compiler/tiling/tiler.h"
 
 typedef struct {
@@ -7,19 +8,15 @@ typedef struct {
     Value *latest; // new
 } Variable;
 
-static void find_memory(Variable *variables, const Block *block) {
-    FOR_EACH_VALUE (old, block) {
+static void find_memory(Variable *variables, const Kernel *kernel) {
+    FOR_ALL_VALUES (old, kernel) {
         for (int i = 0; i < old->arg_count; i++) {
             const Value *local = old->args[i];
             bool sets =
-                old->op == OP_STORE && block == local->block && i == 0 && is_whole_access(old);
+                old->op == OP_STORE && old->block == local->block && i == 0 && is_whole_access(old);
             if (local->op == OP_LOCAL && !sets && old->op != OP_LOAD)
                 variables[local->id].in_memory = true;
         }
-        if (old->body)
-            find_memory(variables, old->body);
-        if (old->otherwise)
-            find_memory(variables, old->otherwise);
     }
 }
 
@@ -45,6 +42,6 @@ static void forward_block(Rewriter *rewriter, const Block *block) {
 
 Kernel *forward_variables(Context *context, const Kernel *kernel) {
     Variable *variables = ARENA_ARRAY(&context->arena, Variable, kernel->value_count);
-    find_memory(variables, kernel->body);
+    find_memory(variables, kernel);
     return rewrite_kernel(context, kernel, forward_block, variables);
 }

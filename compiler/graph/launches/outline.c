@@ -2,6 +2,7 @@
 #include "compiler/graph/launches/launches.h"
 
 #include "compiler/ir/verify.h"
+#include "compiler/ir/walk.h"
 #include "compiler/passes/passes.h"
 
 #include <stdlib.h>
@@ -129,22 +130,15 @@ static void compute(Outliner *o, const Need *need, int stage) {
         ir_store_whole(b, o->tensors[value->id], rewrite_value(rewriter, value));
 }
 
-static void mark_accesses(const Block *block, Op op, bool *is_accessed) {
-    FOR_EACH_VALUE (value, block) {
-        if (value->op == op && value->args[0]->op == OP_TENSOR)
-            is_accessed[value->args[0]->slot] = true;
-        if (value->body)
-            mark_accesses(value->body, op, is_accessed);
-        if (value->otherwise)
-            mark_accesses(value->otherwise, op, is_accessed);
-    }
-}
-
 static void set_roles(Arena *arena, Kernel *kernel) {
     bool *is_read = ARENA_ARRAY(arena, bool, (size_t)kernel->params.count);
     bool *is_written = ARENA_ARRAY(arena, bool, (size_t)kernel->params.count);
-    mark_accesses(kernel->body, OP_LOAD, is_read);
-    mark_accesses(kernel->body, OP_STORE, is_written);
+    FOR_ALL_VALUES (value, kernel) {
+        if (accesses_tensor(value, OP_LOAD))
+            is_read[value->args[0]->slot] = true;
+        if (accesses_tensor(value, OP_STORE))
+            is_written[value->args[0]->slot] = true;
+    }
     for (int i = 0; i < kernel->params.count; i++)
         if (kernel->params.items[i].role != TILE_PARAM_SCALAR)
             kernel->params.items[i].role = !is_written[i] ? TILE_PARAM_IN

@@ -1,5 +1,6 @@
 // Within one block, a read of memory that was stored whole is a view of the stored value.
 #include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/ir/walk.h"
 
 typedef struct {
     const Value *store; // the last, if it was whole
@@ -13,17 +14,15 @@ typedef struct {
 } Forwarding;
 
 // Whatever an instruction and its body touch has to be in memory.
-static void expose(Forwarding *forwarding, const Value *value) {
-    for (int i = 0; i < value->arg_count; i++) {
-        Contents *contents = &forwarding->contents[value->args[i]->id];
-        contents->copy = NULL;
-        if (value->op == OP_STORE || value->op == OP_CALL)
-            contents->store = NULL;
+static void expose(Forwarding *forwarding, const Value *outer) {
+    FOR_EACH_INNER (value, outer) {
+        for (int i = 0; i < value->arg_count; i++) {
+            Contents *contents = &forwarding->contents[value->args[i]->id];
+            contents->copy = NULL;
+            if (value->op == OP_STORE || value->op == OP_CALL)
+                contents->store = NULL;
+        }
     }
-    const Block *blocks[] = {value->body, value->otherwise};
-    for (int i = 0; i < 2 && blocks[i]; i++)
-        FOR_EACH_VALUE (inner, blocks[i])
-            expose(forwarding, inner);
 }
 
 // An author stores a transpose to have it turned once. Freezing does that for weights.

@@ -3,6 +3,7 @@
 #include "compiler/graph/rewrites/rewrites.h"
 
 #include "compiler/ir/linear.h"
+#include "compiler/ir/walk.h"
 
 typedef struct {
     Pipeline *pipeline;
@@ -15,12 +16,10 @@ static bool runs_once(const Value *loop) {
     return loop->op == OP_FOR && ir_is(loop->args[0], 0) && ir_is(loop->args[1], 1);
 }
 
-static bool jumps_out(const Value *loop, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
-        if (value->target == loop || (value->body && jumps_out(loop, value->body)) ||
-            (value->otherwise && jumps_out(loop, value->otherwise)))
+static bool is_jump_target(const Value *loop) {
+    FOR_EACH_INNER (value, loop)
+        if (value->target == loop)
             return true;
-    }
     return false;
 }
 
@@ -234,7 +233,7 @@ static void raise_nest(Rewriter *rewriter, const Block *block) {
 static void raise_block(Rewriter *rewriter, const Block *block) {
     Raising *raising = rewriter->state;
     FOR_EACH_VALUE (value, block) {
-        if (runs_once(value) && !jumps_out(value, value->body)) {
+        if (runs_once(value) && !is_jump_target(value)) {
             note_fired(raising->pipeline, value->span, "a loop of one trip becomes its body");
             rewriter->replacements[value->id] = ir_int(&rewriter->builder, 0);
             rewriter->rewrite_block = rewrite_all;

@@ -1,7 +1,7 @@
 // The arguments are each matrix's memory, offset and strides, then the extents, then the depth.
 #include "compiler/npu/cube/gemm.h"
 
-#include "compiler/npu/select/survey.h"
+#include "compiler/ir/walk.h"
 
 enum {
     FIXED_ARGS = 2 * GEMM_MATRICES + 1,

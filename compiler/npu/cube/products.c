@@ -2,8 +2,8 @@
 
 #include "compiler/ir/prove.h"
 #include "compiler/ir/rewrite.h"
+#include "compiler/ir/walk.h"
 #include "compiler/npu/cube/workspace.h"
-#include "compiler/npu/select/survey.h"
 #include "compiler/passes/passes.h"
 
 enum {

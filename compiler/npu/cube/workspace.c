@@ -1,7 +1,7 @@
 #include "compiler/npu/cube/workspace.h"
 
 #include "compiler/ir/prove.h"
-#include "compiler/npu/select/survey.h"
+#include "compiler/ir/walk.h"
 
 enum {
     FORMULA_DEPTH = 5,      // so that a signature can hold it

@@ -1,6 +1,7 @@
 #include "compiler/npu/legalize/magnitudes.h"
 
 #include "compiler/ir/prove.h"
+#include "compiler/ir/walk.h"
 
 #include <math.h>
 
@@ -93,18 +94,9 @@ static double magnitude(const Kernel *kernel, const double *magnitudes, const Va
     return bound;
 }
 
-static void visit(const Kernel *kernel, double *magnitudes, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
-        magnitudes[value->id] = magnitude(kernel, magnitudes, value);
-        if (value->body)
-            visit(kernel, magnitudes, value->body);
-        if (value->otherwise)
-            visit(kernel, magnitudes, value->otherwise);
-    }
-}
-
 const double *find_magnitudes(Context *context, const Kernel *kernel) {
     double *magnitudes = ARENA_ARRAY(&context->arena, double, (size_t)kernel->value_count);
-    visit(kernel, magnitudes, kernel->body);
+    FOR_ALL_VALUES (value, kernel)
+        magnitudes[value->id] = magnitude(kernel, magnitudes, value);
     return magnitudes;
 }

@@ -3,7 +3,7 @@
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/minifloat.h"
 #include "compiler/ir/rewrite.h"
-#include "compiler/npu/select/survey.h"
+#include "compiler/ir/walk.h"
 
 #include <math.h>
 

@@ -1,5 +1,7 @@
 #include "compiler/passes/rows/plan.h"
 
+#include "compiler/ir/walk.h"
+
 // What the loop under study, with all that has sunk into it, does with one value.
 typedef struct {
     const Value *loop; // the rest is stale if this is another
@@ -21,23 +23,19 @@ typedef struct {
     ValueList memories;
 } Planner;
 
-static void count_uses(RowFacts *facts, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
+static void count_uses(RowFacts *facts, const Kernel *kernel) {
+    FOR_ALL_VALUES (value, kernel) {
         Operands operands;
         ir_operands(value, &operands);
         if (value->op == OP_STORE) {
             const Value *memory = value->args[0];
-            if (!facts[memory->id].uses && memory->block == block &&
+            if (!facts[memory->id].uses && memory->block == value->block &&
                 value->args[1]->shape.rank == 0 && shape_equal(&value->shape, &memory->shape) &&
                 !access_is_gather(value->access))
                 facts[memory->id].fill = value;
         }
         for (int i = 0; i < operands.count; i++)
             facts[operands.items[i]->id].uses++;
-        if (value->body)
-            count_uses(facts, value->body);
-        if (value->otherwise)
-            count_uses(facts, value->otherwise);
     }
 }
 
@@ -239,22 +237,13 @@ static void plan_loop(Planner *p, const Value *loop) {
     adopt(p, &plan);
 }
 
-static void plan_block(Planner *p, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
-        if (value->op == OP_FOR)
-            plan_loop(p, value);
-        if (value->body)
-            plan_block(p, value->body);
-        if (value->otherwise)
-            plan_block(p, value->otherwise);
-    }
-}
-
 const RowFacts *plan_rows(Arena *arena, const Kernel *kernel) {
     Planner planner = {.arena = arena,
                        .facts = ARENA_ARRAY(arena, RowFacts, (size_t)kernel->value_count),
                        .uses = ARENA_ARRAY(arena, Use, (size_t)kernel->value_count)};
-    count_uses(planner.facts, kernel->body);
-    plan_block(&planner, kernel->body);
+    count_uses(planner.facts, kernel);
+    FOR_ALL_VALUES (value, kernel)
+        if (value->op == OP_FOR)
+            plan_loop(&planner, value);
     return planner.found ? planner.facts : NULL;
 }
