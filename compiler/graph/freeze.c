@@ -41,11 +41,8 @@ static Value *shared_matrix(const Value *product) {
     Value *matrix = right->op == OP_VIEW ? right->args[0] : right;
     for (int axis = 0; axis < 2 && matrix->shape.rank == 2; axis++) {
         const Index *index = &right->access->at[axis];
-        for (int along = 0; along < right->shape.rank; along++)
-            if (along == batch + axis ? !index->steps[along] || !ir_is(index->steps[along], 1)
-                                      : index->steps[along] != NULL)
-                return NULL;
-        if (!ir_is(index->offset, 0) || matrix->shape.dims[axis] != right->shape.dims[batch + axis])
+        if (!ir_is(index->offset, 0) || !index_steps_only_along(index, batch + axis) ||
+            matrix->shape.dims[axis] != right->shape.dims[batch + axis])
             return NULL;
     }
     return matrix->shape.rank == 2 ? matrix : NULL;

@@ -58,9 +58,7 @@ static void classify(const Survey *survey, const Value *value) {
         usage->is_plain_scalar &= operand->is_plain_scalar;
         usage->is_movable &= operand->is_movable;
     }
-    usage->is_movable |=
-        usage->is_plain_scalar ||
-        (value->op == OP_TENSOR && survey->graph->params.items[value->slot].role == TILE_PARAM_IN);
+    usage->is_movable |= usage->is_plain_scalar || ir_is_read_only(survey->graph, value);
 }
 
 static void mark_known(Usage *usages, const Value *extent) {

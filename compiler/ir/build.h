@@ -35,6 +35,8 @@ Value *ir_number(Builder *b, Type type, double number);
 // Maps. The result has the shape of the operands that are not scalars.
 Value *ir_unary(Builder *b, Op op, Value *x);
 Value *ir_binary(Builder *b, Op op, Value *x, Value *y);
+// A binary map whose second operand is a constant of the first one's type.
+Value *ir_with(Builder *b, Op op, Value *x, double number);
 Value *ir_select(Builder *b, Value *condition, Value *if_true, Value *if_false);
 Value *ir_cast(Builder *b, Value *x, Type type, Rounding rounding);
 Value *ir_bitcast(Builder *b, Value *x, Type type);
@@ -58,6 +60,8 @@ Access ir_whole(Builder *b, const Shape *shape);
 Access ir_compose(Builder *b, const Access *base, const Access *window);
 
 Value *ir_iota(Builder *b, Value *count);
+// Each element's position along one axis of `shape`.
+Value *ir_positions(Builder *b, const Shape *shape, int axis);
 Value *ir_bound(Builder *b, Value *indices, Value *extent, const char *message);
 Value *ir_view(Builder *b, Value *tile, const Shape *shape, const Access *access);
 // Aligns trailing axes as NumPy does. An extent of the constant 1 is stretched; any other is taken

@@ -191,7 +191,7 @@ Value *ir_map(Builder *b, Op op, Type type, Rounding rounding, Value *const *arg
     for (int i = 0; i < arity; i++) {
         if (args[i]->shape.rank > 0)
             shape = args[i]->shape;
-        operands[i] = without_splat(args[i]);
+        operands[i] = ir_without_splat(args[i]);
         varies |= operands[i]->shape.rank > 0;
     }
     if (op == OP_CAST && type != operands[0]->type && is_needless_step(operands[0], type))
@@ -215,6 +215,10 @@ Value *ir_unary(Builder *b, Op op, Value *x) {
 Value *ir_binary(Builder *b, Op op, Value *x, Value *y) {
     Type type = op_table[op].result == RESULT_BOOL ? TYPE_BOOL : x->type;
     return ir_map(b, op, type, 0, (Value *[]){x, y, y});
+}
+
+Value *ir_with(Builder *b, Op op, Value *x, double number) {
+    return ir_binary(b, op, x, ir_number(b, x->type, number));
 }
 
 Value *ir_select(Builder *b, Value *condition, Value *if_true, Value *if_false) {

@@ -1,15 +1,11 @@
 // Operations that move or combine elements: views, reductions, loads and stores.
 #include "compiler/ir/instruction.h"
 
-Value *without_splat(Value *value) {
-    return value->op == OP_VIEW && value->args[0]->shape.rank == 0 ? value->args[0] : value;
-}
-
 // One spelling for each access: no step is 0 or runs along an extent of 1.
 static Access tidy_access(const Shape *shape, const Access *access) {
     Access tidy = {.rank = access->rank};
     for (int axis = 0; axis < access->rank; axis++) {
-        tidy.at[axis].offset = without_splat(access->at[axis].offset);
+        tidy.at[axis].offset = ir_without_splat(access->at[axis].offset);
         for (int along = 0; along < shape->rank; along++) {
             Value *step = access->at[axis].steps[along];
             if (step && !ir_is(step, 0) && !ir_is(shape->dims[along], 1))
@@ -65,6 +61,12 @@ static Value *with_access(Builder *b, Value *value, const Access *access) {
 
 Value *ir_iota(Builder *b, Value *count) {
     return append(b, OP_IOTA, TYPE_I64, &(Shape){1, {count}}, NULL, NULL);
+}
+
+Value *ir_positions(Builder *b, const Shape *shape, int axis) {
+    Access along = {1, {{.offset = ir_int(b, 0)}}};
+    along.at[0].steps[axis] = ir_int(b, 1);
+    return ir_view(b, ir_iota(b, shape->dims[axis]), shape, &along);
 }
 
 Value *ir_bound(Builder *b, Value *indices, Value *extent, const char *message) {
@@ -143,7 +145,7 @@ static bool reshape_as_view(Builder *b, const Shape *from, const Shape *to, Acce
 
 Value *ir_reshape(Builder *b, Value *tile, const Shape *shape) {
     Access access;
-    tile = without_splat(tile);
+    tile = ir_without_splat(tile);
     if (reshape_as_view(b, &tile->shape, shape, &access))
         return ir_view(b, tile, shape, &access);
     return append(b, OP_RESHAPE, tile->type, shape, tile, NULL);
@@ -213,7 +215,7 @@ Value *ir_load(Builder *b, Value *memory, const Shape *shape, const Access *acce
 }
 
 Value *ir_store(Builder *b, Value *memory, const Shape *shape, const Access *access, Value *value) {
-    return with_access(b, append(b, OP_STORE, TYPE_NONE, shape, memory, without_splat(value)),
+    return with_access(b, append(b, OP_STORE, TYPE_NONE, shape, memory, ir_without_splat(value)),
                        access);
 }
 

@@ -9,7 +9,4 @@ Value *instruction_new(Builder *b, Op op, Type type, const Shape *shape, Value *
                        int arg_count);
 Value *instruction_append(Block *block, Value *value);
 
-// The scalar that `value` repeats if it is a broadcast one, or else `value`.
-Value *without_splat(Value *value);
-
 #endif

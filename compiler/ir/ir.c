@@ -24,6 +24,10 @@ bool ir_is(const Value *value, int64_t number) {
     return ir_is_int(value, NULL) && value->constant.i == number;
 }
 
+Value *ir_without_splat(Value *value) {
+    return value->op == OP_VIEW && value->args[0]->shape.rank == 0 ? value->args[0] : value;
+}
+
 int ir_print_kind(const Value *item) {
     if (item->op == OP_TEXT)
         return TILE_PRINT_TEXT;
@@ -34,6 +38,14 @@ int ir_print_kind(const Value *item) {
 
 bool shape_equal(const Shape *a, const Shape *b) {
     return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof(Value *)) == 0;
+}
+
+bool index_steps_only_along(const Index *index, int along) {
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        if (axis == along ? !index->steps[axis] || !ir_is(index->steps[axis], 1)
+                          : index->steps[axis] != NULL)
+            return false;
+    return true;
 }
 
 bool access_is_gather(const Access *access) {
@@ -71,13 +83,8 @@ bool ir_takes_whole(const Value *value) {
         return false;
     for (int axis = 0; axis < value->shape.rank; axis++) {
         const Index *index = &value->access->at[axis];
-        for (int along = 0; along < value->shape.rank; along++) {
-            const Value *step = index->steps[along];
-            bool moves = along == axis && !ir_is(value->shape.dims[axis], 1);
-            if (moves ? !step || !ir_is(step, 1) : step != NULL)
-                return false;
-        }
-        if (!ir_is(index->offset, 0))
+        int along = ir_is(value->shape.dims[axis], 1) ? -1 : axis;
+        if (!ir_is(index->offset, 0) || !index_steps_only_along(index, along))
             return false;
     }
     return true;

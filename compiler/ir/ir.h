@@ -237,6 +237,10 @@ static inline bool accesses_tensor(const Value *value, Op op) {
     return value->op == op && value->args[0]->op == OP_TENSOR;
 }
 
+static inline bool ir_is_read_only(const Kernel *kernel, const Value *memory) {
+    return memory->op == OP_TENSOR && kernel->params.items[memory->slot].role == TILE_PARAM_IN;
+}
+
 // Only a tensor holds two 4-bit elements in a byte; a back end may give a local's one each.
 static inline bool ir_is_packed(const Value *memory) {
     return memory->op == OP_TENSOR && type_is_packed(memory->type);
@@ -270,10 +274,14 @@ static inline int map_arity(Op op) {
 bool ir_is_int(const Value *value, int64_t *number);
 bool ir_is(const Value *value, int64_t number);
 
+// The scalar that `value` repeats if it is a broadcast one, or else `value`.
+Value *ir_without_splat(Value *value);
 // The TILE_PRINT_* kind of an argument of a PRINT.
 int ir_print_kind(const Value *item);
 
 bool shape_equal(const Shape *a, const Shape *b);
+// Whether it steps by 1 along that axis of the accessed shape, and along no other. -1 is no axis.
+bool index_steps_only_along(const Index *index, int along);
 // Whether some offset is a tile.
 bool access_is_gather(const Access *access);
 // Whether the first axis of the accessed shape walks along the source's last, element by element.

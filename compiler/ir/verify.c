@@ -76,8 +76,7 @@ static const char *check_access(const Verifier *verifier, const Value *value) {
     }
     if (value->op != OP_STORE)
         return NULL;
-    if (source->op == OP_TENSOR &&
-        verifier->kernel->params.items[source->slot].role == TILE_PARAM_IN)
+    if (ir_is_read_only(verifier->kernel, source))
         return "the tensor is read-only";
     return fits(value->args[1], source->type, &value->shape)
                ? NULL

@@ -8,14 +8,12 @@ static Value *expand(Builder *b, Op combine, Value *tile, int axis) {
         across.at[kept].offset = ir_int(b, 0);
         across.at[kept].steps[kept + (kept >= axis)] = ir_int(b, 1);
     }
-    Access along = {1, {{.offset = ir_int(b, 0)}}};
-    along.at[0].steps[axis] = ir_int(b, 1);
 
     Value *extreme = ir_view(b, ir_reduce(b, combine, tile, 1U << axis), shape, &across);
     Value *matches = ir_binary(b, OP_EQ, tile, extreme);
     if (type_is(tile->type, KIND_FLOAT)) // where there is a NaN, the extreme equals nothing
         matches = ir_binary(b, OP_OR, matches, ir_binary(b, OP_NE, tile, tile));
-    Value *indices = ir_view(b, ir_iota(b, shape->dims[axis]), shape, &along);
+    Value *indices = ir_positions(b, shape, axis);
     return ir_reduce(b, OP_MIN, ir_select(b, matches, indices, shape->dims[axis]), 1U << axis);
 }
 

@@ -39,7 +39,7 @@ static bool can_reload(const Builder *b, const Value *load) {
         return false;
     const Value *memory = load->args[0];
     if (memory->op == OP_TENSOR)
-        return b->kernel->params.items[memory->slot].role == TILE_PARAM_IN;
+        return ir_is_read_only(b->kernel, memory);
     const Value *later = load;
     while (later && op_table[later->op].effect != EFFECT_EFFECT)
         later = later->next;
@@ -71,9 +71,7 @@ static Value *gather_cheap(const Merger *m, Value *tile, const Access *access) {
 
 static Value *group_numbers(const Merger *m) {
     Builder *b = m->b;
-    Access along = {1, {{.offset = ir_int(b, 0)}}};
-    along.at[0].steps[m->axis] = ir_int(b, 1);
-    Value *places = ir_view(b, ir_iota(b, m->shape->dims[m->axis]), m->shape, &along);
+    Value *places = ir_positions(b, m->shape, m->axis);
     return ir_binary(b, OP_DIV, places, ir_int(b, m->group));
 }
 

@@ -24,8 +24,7 @@ static bool has_invariant_operands(const Hoister *hoister, const Value *value) {
 
 static bool is_movable(const Kernel *kernel, const Value *value) {
     if (value->op == OP_LOAD)
-        return value->args[0]->op == OP_TENSOR &&
-               kernel->params.items[value->args[0]->slot].role == TILE_PARAM_IN;
+        return ir_is_read_only(kernel, value->args[0]);
     return op_table[value->op].effect == EFFECT_PURE && value->op != OP_LOCAL &&
            value->op != OP_BOUND;
 }

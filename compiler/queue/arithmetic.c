@@ -10,10 +10,6 @@ bool reads_destination(NpuOp op) {
     return op == NPU_VMLA || op == NPU_VMADD || op == NPU_VAXPY;
 }
 
-static Value *with(Builder *b, Value *x, Op op, double number) {
-    return ir_binary(b, op, x, ir_number(b, x->type, number));
-}
-
 // `nearest` is `exact` rounded to a float type. Neighbouring floats are one apart in their bits, so
 // any other rounding is a step from it.
 static Value *round_float(Builder *b, Value *exact, Value *nearest, NpuRounding rounding) {
@@ -22,12 +18,12 @@ static Value *round_float(Builder *b, Value *exact, Value *nearest, NpuRounding 
     Type wide = type_is(exact->type, KIND_FLOAT) ? TYPE_F32 : TYPE_I64;
     exact = ir_cast(b, exact, wide, ROUND_TRUNC);
     Value *back = ir_cast(b, nearest, wide, ROUND_TRUNC);
-    Value *is_negative = with(b, exact, OP_LT, 0);
+    Value *is_negative = ir_with(b, OP_LT, exact, 0);
     Value *went_out = ir_select(b, is_negative, ir_binary(b, OP_LT, back, exact),
                                 ir_binary(b, OP_GT, back, exact));
     Value *inner = ir_sub(b, ir_bitcast(b, nearest, bits), ir_cast(b, went_out, bits, ROUND_TRUNC));
-    Value *outer = with(b, inner, OP_ADD, 1);
-    Value *chosen = rounding == NPU_ROUND_ODD ? with(b, inner, OP_OR, 1) : inner;
+    Value *outer = ir_with(b, OP_ADD, inner, 1);
+    Value *chosen = rounding == NPU_ROUND_ODD ? ir_with(b, OP_OR, inner, 1) : inner;
     if (rounding == NPU_ROUND_FLOOR || rounding == NPU_ROUND_CEIL)
         chosen = ir_select(b, is_negative, rounding == NPU_ROUND_FLOOR ? outer : inner,
                            rounding == NPU_ROUND_FLOOR ? inner : outer);
@@ -50,21 +46,22 @@ static Value *make_whole(Builder *b, Value *x, NpuRounding rounding) {
         return ir_unary(b, ops[rounding], x);
     const double below_half = 0x1.fffffep-2;
     return ir_unary(b, OP_TRUNC,
-                    ir_select(b, with(b, x, OP_LT, 0), with(b, x, OP_SUB, below_half),
-                              with(b, x, OP_ADD, below_half)));
+                    ir_select(b, ir_with(b, OP_LT, x, 0), ir_with(b, OP_SUB, x, below_half),
+                              ir_with(b, OP_ADD, x, below_half)));
 }
 
 static Value *convert(Builder *b, NpuOpcode opcode, Value *x) {
     Type type = opcode.type;
     NpuRounding rounding = opcode.rounding == NPU_ROUND_PLAIN ? NPU_ROUND_RINT : opcode.rounding;
     if (type == x->type) // adding 0 turns -0 into +0, as the hardware does
-        return with(b, make_whole(b, x, rounding), OP_ADD, 0);
+        return ir_with(b, OP_ADD, make_whole(b, x, rounding), 0);
     if (type_is(type, KIND_FLOAT)) {
         Value *nearest = ir_cast(b, x, type, ROUND_RINT);
         return rounding == NPU_ROUND_RINT ? nearest : round_float(b, x, nearest, rounding);
     }
     if (type_is(x->type, KIND_INTEGER) && type_bytes(type) < type_bytes(x->type))
-        x = with(b, with(b, x, OP_MAX, (double)type_min(type)), OP_MIN, (double)type_max(type));
+        x = ir_with(b, OP_MIN, ir_with(b, OP_MAX, x, (double)type_min(type)),
+                    (double)type_max(type));
     return ir_cast(b, x, type, (Rounding)rounding);
 }
 
@@ -76,11 +73,11 @@ static Value *shift(Builder *b, const Intrinsic *intrinsic, Value *x) {
     if (!type_is(type, KIND_SIGNED))
         return moved;
     if (left)
-        return ir_binary(b, OP_OR, with(b, moved, OP_AND, (double)type_max(type)),
-                         with(b, x, OP_AND, (double)type_min(type)));
+        return ir_binary(b, OP_OR, ir_with(b, OP_AND, moved, (double)type_max(type)),
+                         ir_with(b, OP_AND, x, (double)type_min(type)));
     Value *rounds = ir_binary(b, OP_MIN, distance,
                               ir_cast(b, intrinsic->numbers[NPU_ROLE_MODE], type, ROUND_TRUNC));
-    Value *lost = ir_binary(b, OP_SHR, x, with(b, distance, OP_SUB, 1));
+    Value *lost = ir_binary(b, OP_SHR, x, ir_with(b, OP_SUB, distance, 1));
     return ir_add(b, moved, ir_binary(b, OP_AND, lost, rounds));
 }
 
@@ -115,9 +112,9 @@ Value *lane_results(Builder *b, const Intrinsic *intrinsic, Value *a, Value *sec
     case NPU_VMADD:
         return ir_add(b, ir_mul(b, a, old), second);
     case NPU_VRELU:
-        return with(b, a, OP_MAX, 0);
+        return ir_with(b, OP_MAX, a, 0);
     case NPU_VLRELU:
-        return ir_select(b, with(b, a, OP_LT, 0), ir_mul(b, a, second), a);
+        return ir_select(b, ir_with(b, OP_LT, a, 0), ir_mul(b, a, second), a);
     case NPU_VREC:
         return ir_binary(b, OP_DIV, ir_number(b, a->type, 1), a);
     case NPU_VCMPV_NE: // false for NaN

@@ -11,10 +11,6 @@ typedef struct {
     Value *count;
 } Row;
 
-static Value *with(Builder *b, Value *x, Op op, int64_t number) {
-    return ir_binary(b, op, x, ir_number(b, x->type, (double)number));
-}
-
 static void lower_move(Lowering *l, const Intrinsic *move) {
     Builder *b = l->b;
     Bursts from = intrinsic_bursts(b, move, SITE_SRC0);
@@ -26,8 +22,8 @@ static void lower_move(Lowering *l, const Intrinsic *move) {
         l, site_ahead(b, move->sites[SITE_SRC0], ir_mul(b, burst, from.pitch)), from.payload);
     if (filler) {
         Value *left = move->numbers[NPU_ROLE_PAD_LEFT];
-        Value *is_padded = with(b, ir_add(b, left, move->numbers[NPU_ROLE_PAD_RIGHT]), OP_GT, 0);
-        Value *fills = ir_binary(b, OP_AND, is_padded, with(b, from.payload, OP_GT, 0));
+        Value *is_padded = ir_with(b, OP_GT, ir_add(b, left, move->numbers[NPU_ROLE_PAD_RIGHT]), 0);
+        Value *fills = ir_binary(b, OP_AND, is_padded, ir_with(b, OP_GT, from.payload, 0));
         write_run(l, dst, ir_select(b, fills, to.length, ir_int(b, 0)), filler);
         dst = site_ahead(b, dst, left);
     }
@@ -39,9 +35,10 @@ static void lower_move(Lowering *l, const Intrinsic *move) {
 static Value *lanes_on(Builder *b, const Intrinsic *intrinsic, Value *lanes) {
     if (intrinsic->lanes != LANES_BITS)
         return NULL;
-    Value *word = ir_select(b, with(b, lanes, OP_LT, 64), intrinsic->mask[0], intrinsic->mask[1]);
-    Value *bit = with(b, ir_binary(b, OP_SHR, word, with(b, lanes, OP_AND, 63)), OP_AND, 1);
-    return with(b, bit, OP_NE, 0);
+    Value *word =
+        ir_select(b, ir_with(b, OP_LT, lanes, 64), intrinsic->mask[0], intrinsic->mask[1]);
+    Value *bit = ir_with(b, OP_AND, ir_binary(b, OP_SHR, word, ir_with(b, OP_AND, lanes, 63)), 1);
+    return ir_with(b, OP_NE, bit, 0);
 }
 
 // Where an operand has lanes [first, first + count) of the row's repeat.
@@ -51,13 +48,13 @@ static Index lane_index(const Row *row, int site, Value *first) {
     int block = elements_in_block(intrinsic->sites[site].memory->type);
     Value *stride = intrinsic->numbers[NPU_ROLE_DST_BLOCK + site];
     Value *pitch = intrinsic->numbers[NPU_ROLE_DST_REPEAT + site];
-    pitch = pitch ? with(b, pitch, OP_MUL, block) : ir_int(b, intrinsic_lanes(intrinsic));
+    pitch = pitch ? ir_with(b, OP_MUL, pitch, block) : ir_int(b, intrinsic_lanes(intrinsic));
     Value *start = ir_mul(b, row->repeat, pitch);
     if (!stride || ir_is(stride, 1))
         return (Index){ir_add(b, start, first), {ir_int(b, 1)}};
     Value *lanes = ir_add(b, ir_iota(b, row->count), first);
-    Value *blocks = ir_mul(b, with(b, lanes, OP_DIV, block), with(b, stride, OP_MUL, block));
-    return (Index){ir_add(b, ir_add(b, blocks, with(b, lanes, OP_MOD, block)), start), {NULL}};
+    Value *blocks = ir_mul(b, ir_with(b, OP_DIV, lanes, block), ir_with(b, OP_MUL, stride, block));
+    return (Index){ir_add(b, ir_add(b, blocks, ir_with(b, OP_MOD, lanes, block)), start), {NULL}};
 }
 
 static Value *read_lanes(const Row *row, int site, Value *first) {
@@ -71,21 +68,21 @@ static Value *read_lanes(const Row *row, int site, Value *first) {
 static Site bits_site(const Row *row, int site) {
     Builder *b = row->l->b;
     return site_ahead(b, row->intrinsic->sites[site],
-                      with(b, row->repeat, OP_MUL, intrinsic_lanes(row->intrinsic) / 8));
+                      ir_with(b, OP_MUL, row->repeat, intrinsic_lanes(row->intrinsic) / 8));
 }
 
 static Value *read_bits(const Row *row) {
     Builder *b = row->l->b;
     Value *lanes = ir_iota(b, row->count);
     Value *bytes = read_elements(row->l, bits_site(row, SITE_BITS), &lanes->shape,
-                                 (Index){with(b, lanes, OP_SHR, 3), {NULL}});
-    Value *shifts = ir_cast(b, with(b, lanes, OP_AND, 7), TYPE_U8, ROUND_TRUNC);
-    return with(b, with(b, ir_binary(b, OP_SHR, bytes, shifts), OP_AND, 1), OP_NE, 0);
+                                 (Index){ir_with(b, OP_SHR, lanes, 3), {NULL}});
+    Value *shifts = ir_cast(b, ir_with(b, OP_AND, lanes, 7), TYPE_U8, ROUND_TRUNC);
+    return ir_with(b, OP_NE, ir_with(b, OP_AND, ir_binary(b, OP_SHR, bytes, shifts), 1), 0);
 }
 
 static void write_bits(const Row *row, Value *truths) {
     Builder *b = row->l->b;
-    Shape shape = {2, {with(b, row->count, OP_DIV, 8), ir_int(b, 8)}};
+    Shape shape = {2, {ir_with(b, OP_DIV, row->count, 8), ir_int(b, 8)}};
     Value *places = ir_cast(b, ir_iota(b, shape.dims[1]), TYPE_U8, ROUND_TRUNC);
     Value *bits =
         ir_binary(b, OP_SHL, ir_reshape(b, ir_cast(b, truths, TYPE_U8, ROUND_TRUNC), &shape),
@@ -103,12 +100,12 @@ static Value *gather(const Row *row, Value *offsets, Value *on) {
     offsets = ir_cast(b, offsets, TYPE_I64, ROUND_TRUNC);
     offsets = on ? ir_select(b, on, offsets, ir_int(b, 0)) : offsets;
     Value *excess =
-        ir_bound(b, with(b, offsets, OP_MOD, size), ir_int(b, 1),
+        ir_bound(b, ir_with(b, OP_MOD, offsets, size), ir_int(b, 1),
                  "an offset of vgather counts bytes, and this one is %d past an element");
     int64_t room = NPU_UB_BYTES - storage->address - (storage->count - 1) * storage->bytes;
     bool strict = l->options->strict;
     Value *index =
-        ir_bound(b, ir_add(b, ir_add(b, with(b, offsets, OP_DIV, size), excess), source.offset),
+        ir_bound(b, ir_add(b, ir_add(b, ir_with(b, OP_DIV, offsets, size), excess), source.offset),
                  ir_int(b, (strict ? storage->bytes : room) / size),
                  arena_printf(&b->context->arena, "%svgather reads element %%d of '%s', %s",
                               strict ? "overrun: " : "", storage->name,
@@ -122,9 +119,9 @@ static Value *broadcast(const Row *row) {
     Site source = row->intrinsic->sites[SITE_SRC0];
     Value *lanes = ir_iota(b, row->count);
     return read_elements(
-        row->l, site_ahead(b, source, with(b, row->repeat, OP_MUL, NPU_REPEAT_BLOCKS)),
+        row->l, site_ahead(b, source, ir_with(b, OP_MUL, row->repeat, NPU_REPEAT_BLOCKS)),
         &lanes->shape,
-        (Index){with(b, lanes, OP_DIV, elements_in_block(source.memory->type)), {NULL}});
+        (Index){ir_with(b, OP_DIV, lanes, elements_in_block(source.memory->type)), {NULL}});
 }
 
 static void lower_row(const Row *row) {
@@ -173,7 +170,7 @@ static void lower_lane_wise(Lowering *l, const Intrinsic *intrinsic) {
     if (intrinsic->lanes == LANES_COUNT || is_dense(intrinsic)) {
         Value *count = intrinsic->lanes == LANES_COUNT
                            ? intrinsic->mask[0]
-                           : with(b, repeats, OP_MUL, intrinsic_lanes(intrinsic));
+                           : ir_with(b, OP_MUL, repeats, intrinsic_lanes(intrinsic));
         lower_row(&(Row){l, intrinsic, ir_int(b, 0), count});
         return;
     }
@@ -215,8 +212,8 @@ static void reduce_group(const Row *row, Value *first, Site dst) {
     Value *total = ir_reduce(b, combine, lanes, 1);
     Value *result = ir_cast(b, total, type, ROUND_TRUNC);
     if (op == NPU_VCADD && type == TYPE_F16) { // finite sums stop at the largest f16
-        Value *limited = with(b, with(b, total, OP_MIN, 65504), OP_MAX, -65504);
-        Value *is_finite = with(b, ir_sub(b, total, total), OP_EQ, 0);
+        Value *limited = ir_with(b, OP_MAX, ir_with(b, OP_MIN, total, 65504), -65504);
+        Value *is_finite = ir_with(b, OP_EQ, ir_sub(b, total, total), 0);
         result = ir_select(b, is_finite, ir_cast(b, limited, type, ROUND_TRUNC), result);
     }
     if (npu_op_table[op].form != NPU_FORM_REDUCE_EXTREME) {
@@ -239,16 +236,16 @@ static void lower_reduction(Lowering *l, const Intrinsic *intrinsic) {
     Value *repeat = begin_trips(l, intrinsic_repeats(b, intrinsic));
     Value *lanes = intrinsic_last_lanes(b, intrinsic);
     if (intrinsic->lanes == LANES_COUNT)
-        lanes =
-            ir_min(b, ir_sub(b, intrinsic->mask[0], with(b, repeat, OP_MUL, all)), ir_int(b, all));
+        lanes = ir_min(b, ir_sub(b, intrinsic->mask[0], ir_with(b, OP_MUL, repeat, all)),
+                       ir_int(b, all));
     Value *index = begin_trips(l, ir_ceil_div(b, lanes, ir_int(b, group.lanes)));
-    Value *first = with(b, index, OP_MUL, group.lanes);
-    Value *earlier = with(b, ir_mul(b, repeat, intrinsic->numbers[NPU_ROLE_DST_REPEAT]), OP_MUL,
-                          all / group.lanes);
+    Value *first = ir_with(b, OP_MUL, index, group.lanes);
+    Value *earlier = ir_with(b, OP_MUL, ir_mul(b, repeat, intrinsic->numbers[NPU_ROLE_DST_REPEAT]),
+                             all / group.lanes);
     Row row = {l, intrinsic, repeat, ir_min(b, ir_sub(b, lanes, first), ir_int(b, group.lanes))};
     reduce_group(&row, first,
                  site_ahead(b, intrinsic->sites[SITE_DST],
-                            with(b, ir_add(b, earlier, index), OP_MUL, group.width)));
+                            ir_with(b, OP_MUL, ir_add(b, earlier, index), group.width)));
     end_trips(l, index);
     end_trips(l, repeat);
 }

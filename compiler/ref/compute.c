@@ -46,8 +46,7 @@ void position_advance(int64_t *position, const int64_t *shape, int rank) {
 static bool check_race(Machine *machine, const Value *value, int64_t at, const int64_t *indices) {
     const Value *memory = value->args[0];
     Cell *cell = &machine->cells[memory->id];
-    if (memory->op == OP_TENSOR &&
-        machine->kernel->params.items[memory->slot].role == TILE_PARAM_IN)
+    if (ir_is_read_only(machine->kernel, memory))
         return true;
     if (!cell->stamps)
         cell->stamps = calloc((size_t)cell->count, sizeof(Stamps));

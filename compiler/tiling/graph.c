@@ -117,7 +117,7 @@ static Node *loaded_element(Group *g, const Value *load, const Position *positio
     }
     const Value *memory = load->args[0];
     position = source_position(g, load, position);
-    if (is_read_only(t, memory))
+    if (ir_is_read_only(t->rewriter->old, memory))
         position = undivided_position(g, computed_value(t, memory), position);
     return read_node(g, computed_value(t, memory), memory, position, load);
 }

@@ -132,7 +132,7 @@ static bool is_invariant(const Tiler *t, const Value *old, const bool *invariant
     if (!old->shape.rank || !fits_one_tile(t, old))
         return false;
     if (old->op == OP_LOAD) // a part of a tensor may be out of range until the loop runs
-        return is_read_only(t, old->args[0]) && is_whole_access(old);
+        return ir_is_read_only(t->rewriter->old, old->args[0]) && ir_takes_whole(old);
     for (int i = 0; i < old->arg_count; i++)
         if (!invariant[old->args[i]->id] && !computed_value(t, old->args[i]))
             return false;

@@ -104,7 +104,8 @@ static bool may_change(const Tiler *t, const Value *step, const Value *memory) {
     if (written)
         return may_be_same_memory(written, memory);
     if (memory->op == OP_TENSOR)
-        return step->intrinsic->opcode.op == NPU_SYNC_ALL && !is_read_only(t, memory);
+        return step->intrinsic->opcode.op == NPU_SYNC_ALL &&
+               !ir_is_read_only(t->rewriter->old, memory);
     return memory->op == OP_BUFFER;
 }
 
@@ -135,25 +136,4 @@ bool may_spread_over_cores(const Tiler *t) {
         if (block->owner->parallel)
             return false;
     return !kernel_has_queue_level(t->rewriter->old);
-}
-
-bool is_whole_access(const Value *old) {
-    if (!shape_equal(&old->shape, &old->args[0]->shape))
-        return false;
-    for (int axis = 0; axis < old->shape.rank; axis++) {
-        const Index *index = &old->access->at[axis];
-        if (!ir_is(index->offset, 0))
-            return false;
-        for (int along = 0; along < old->shape.rank; along++) {
-            bool runs = along == axis && !ir_is(old->shape.dims[axis], 1);
-            if (index->steps[along] ? !runs || !ir_is(index->steps[along], 1) : runs)
-                return false;
-        }
-    }
-    return true;
-}
-
-bool is_read_only(const Tiler *t, const Value *memory) {
-    return memory->op == OP_TENSOR &&
-           t->rewriter->old->params.items[memory->slot].role == TILE_PARAM_IN;
 }

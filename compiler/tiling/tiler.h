@@ -190,9 +190,6 @@ bool accesses_overlap(const Tiler *t, const Value *a, const Value *b);
 // What stands for an old value here, or null if it waits. A kept tile may be a LOCAL.
 Value *computed_value(const Tiler *t, const Value *old);
 bool may_spread_over_cores(const Tiler *t);
-bool is_read_only(const Tiler *t, const Value *memory);
-// Whether a load or store covers its memory, each element in its own place.
-bool is_whole_access(const Value *old);
 
 // keep.c. What keeps a value returns false or null after reporting that it has no bound.
 int64_t size_bound(const Tiler *t, const Value *old);

@@ -146,7 +146,7 @@ static bool gather_loop(Tiler *t, Value *loop, Statements *statements, Pending *
         if (!all_computed(t, &scalars) || old->op == OP_LOCAL || !chain_is_short(t, old))
             return false;
         // The inner loop's promise of independence does not cover what is read outside it.
-        loads_written |= old->op == OP_LOAD && !is_read_only(t, old->args[0]);
+        loads_written |= old->op == OP_LOAD && !ir_is_read_only(t->rewriter->old, old->args[0]);
         if (old->op == OP_STORE && body->count < MAX_FUSED_STORES)
             body->stores[body->count++] = old;
         else if (op_table[old->op].effect != EFFECT_PURE)

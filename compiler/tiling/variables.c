@@ -13,7 +13,7 @@ static void find_memory(Variable *variables, const Kernel *kernel) {
         for (int i = 0; i < old->arg_count; i++) {
             const Value *local = old->args[i];
             bool sets =
-                old->op == OP_STORE && old->block == local->block && i == 0 && is_whole_access(old);
+                old->op == OP_STORE && old->block == local->block && i == 0 && ir_takes_whole(old);
             if (local->op == OP_LOCAL && !sets && old->op != OP_LOAD)
                 variables[local->id].in_memory = true;
         }

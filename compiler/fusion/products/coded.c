@@ -77,9 +77,7 @@ static Value *load_values(Builder *b, const Statement *values) {
 // Axis `inner` of the shape is K, and axis `grouped` of the staged scales counts its groups.
 static Value *load_scales(Builder *b, const Statement *staged, int grouped, int64_t group,
                           const Shape *shape, int inner) {
-    Access along_inner = {1, {{.offset = ir_int(b, 0)}}};
-    along_inner.at[0].steps[inner] = ir_int(b, 1);
-    Value *places = ir_view(b, ir_iota(b, shape->dims[inner]), shape, &along_inner);
+    Value *places = ir_positions(b, shape, inner);
     Access access = {.rank = 2};
     access.at[grouped].offset = ir_binary(b, OP_DIV, places, ir_int(b, group));
     access.at[!grouped].offset = ir_int(b, 0);

@@ -1,6 +1,5 @@
 #include "compiler/npu/legalize/legalizer.h"
 
-#include "compiler/ir/instruction.h"
 #include "compiler/npu/legalize.h"
 
 enum {
@@ -123,7 +122,7 @@ Value *legal_map(Legalizer *l, Op op, Type type, Rounding rounding, Value *const
     for (int i = 0; i < MAX_ARITY && i < op_table[op].arity; i++) {
         if (args[i]->shape.rank > 0)
             shape = &args[i]->shape;
-        operands[i] = without_splat(args[i]);
+        operands[i] = ir_without_splat(args[i]);
         varies |= operands[i]->shape.rank > 0;
         constant &= operands[i]->op == OP_CONST;
     }

@@ -63,7 +63,7 @@ Tile uniform_bits(Machine *m, const Tile *dense, Number *truth) {
 
 // The address of the bits reaches vsel through UB and the compare register.
 void choose_lanes(Machine *m, const Tile *dst, const Tile *bits, const Tile *a, const Tile *b) {
-    Tile pointer = tile_vector(m, TYPE_U32, constant(m, block_elements(TYPE_U32)));
+    Tile pointer = tile_vector(m, TYPE_U32, constant(m, elements_in_block(TYPE_U32)));
     begin_step(m);
     set_count_mode(m, pointer.columns);
     Roles roles = {.of = {[NPU_ROLE_DST] = tile_start(m, &pointer),

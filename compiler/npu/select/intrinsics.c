@@ -51,7 +51,7 @@ static Tile stage_choice(Machine *m, Type type, Number *scalar, Operand bits) {
         scalar = plus(m, bits.number, constant(m, bits.buffer->address));
     }
     m->name = "choice";
-    Tile block = tile_vector(m, type, constant(m, block_elements(type)));
+    Tile block = tile_vector(m, type, constant(m, elements_in_block(type)));
     fill_tile(m, &block, scalar);
     return block;
 }

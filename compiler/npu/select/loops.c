@@ -33,13 +33,9 @@ typedef struct {
     bool dealt;  // the loop counts rounds, in each of which a core takes one trip
 } Nest;
 
-static bool is_read_only(const Selector *s, const Value *memory) {
-    return memory->op == OP_TENSOR && s->kernel->params.items[memory->slot].role == TILE_PARAM_IN;
-}
-
 static bool is_cheap_to_repeat(const Selector *s, const Value *value) {
     if (value->op == OP_LOAD)
-        return value->shape.rank == 0 && is_read_only(s, value->args[0]);
+        return value->shape.rank == 0 && ir_is_read_only(s->kernel, value->args[0]);
     return value->shape.rank == 0 && (op_is_map(value->op) || value->op == OP_BOUND);
 }
 
@@ -170,7 +166,7 @@ static void find_early(const Nest *nest) {
         const Value *value = nest->items.items[i].value;
         bool movable = value->op == OP_ASSERT || is_cheap_to_repeat(s, value);
         if (value->op == OP_LOAD && moves_tile(value))
-            movable = is_read_only(s, value->args[0]) ||
+            movable = ir_is_read_only(s->kernel, value->args[0]) ||
                       (nest->innermost->parallel && !stored[value->args[0]->id]);
         early[value->id] = movable && has_early_operands(nest, value, early);
         nest->items.items[i].early = early[value->id];

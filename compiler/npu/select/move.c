@@ -54,7 +54,7 @@ static void list_blocks(Machine *m, int list, const Tile *tile, int per_row) {
         Operand operands[1 + LIST_BLOCKS] = {{.number = constant(m, list + half)}};
         for (int i = 0; i < LIST_BLOCKS; i++) {
             int block = half * LIST_BLOCKS + i;
-            int column = block % per_row * block_elements(tile->type);
+            int column = block % per_row * elements_in_block(tile->type);
             operands[1 + i] =
                 tile_address(m, tile, constant(m, block / per_row), constant(m, column));
         }
@@ -69,7 +69,7 @@ static void allow_more_rows(const Tile *tile, int rows) {
 
 // Each repeat turns a block's width of 16 rows, so the edges spill into gaps and spare rows.
 static void transpose(Machine *m, const Tile *dst, const Tile *src) {
-    int width = block_elements(dst->type);
+    int width = elements_in_block(dst->type);
     if (dst->rows->multiple % width != 0)
         allow_more_rows(dst, width - 1);
     if (src->rows->multiple % TRANSPOSE_ROWS != 0)
@@ -160,7 +160,7 @@ static Tile in_blocks(Machine *m, const Tile *blocks, const Tile *like, int row_
 }
 
 Tile block_of(Machine *m, const Tile *like, Number *value) {
-    Tile block = tile_vector(m, like->type, constant(m, block_elements(like->type)));
+    Tile block = tile_vector(m, like->type, constant(m, elements_in_block(like->type)));
     if (has_lanes(like->type)) {
         duplicate(m, &block, value);
     } else if (type_bytes(like->type) == 1) {
@@ -185,7 +185,7 @@ void fill_tile(Machine *m, const Tile *dst, Number *value) {
 
 Tile blocks_of(Machine *m, const Tile *vector, Number *columns) {
     Tile src = aligned(m, vector);
-    int width = block_elements(src.type);
+    int width = elements_in_block(src.type);
     Tile dst =
         tile_new(m, src.type, rounded_up(m, src.columns, NPU_REPEAT_BLOCKS), constant(m, width));
     begin_step(m);
@@ -215,10 +215,10 @@ static void extend_ramp(Machine *m, const Tile *ramp, int64_t done) {
 void prepare_ramp(Machine *m) {
     Tile ramp = tile_vector(m, TYPE_I32, constant(m, RAMP_LENGTH));
     begin_step(m);
-    for (int i = 0; i < block_elements(TYPE_I32); i++)
+    for (int i = 0; i < elements_in_block(TYPE_I32); i++)
         write_element(m, &ramp, constant(m, 0), constant(m, i), constant(m, i));
     end_step(m);
-    extend_ramp(m, &ramp, block_elements(TYPE_I32));
+    extend_ramp(m, &ramp, elements_in_block(TYPE_I32));
     m->ramp = ramp.buffer;
 }
 

@@ -98,7 +98,7 @@ static Tile reduce_columns(Machine *m, Op combine, const Tile *src) {
 
 // Leaves rows of at most two blocks with one.
 static void fold_second_block(Machine *m, NpuOp op, Tile *tile) {
-    Number *width = constant(m, block_elements(tile->type));
+    Number *width = constant(m, elements_in_block(tile->type));
     begin_if(m, is_less(m, width, tile->columns));
     Tile second = tile_columns(m, tile, width, minus(m, tile->columns, width));
     sweep_short_rows(m, op, tile, tile, &second);
@@ -113,7 +113,7 @@ static void reduce_float_rows(Machine *m, Op combine, const Tile *result, const 
     bool by_blocks = src->rows->high >= MANY_ROWS;
     while (level.columns->high >
            (by_blocks ? NPU_BLOCK_BYTES : NPU_REPEAT_BYTES) / type_bytes(type)) {
-        int width = block_elements(type);
+        int width = elements_in_block(type);
         if (by_blocks && level.buffer != src->buffer && level.columns->high <= 2 * width) {
             fold_second_block(m, instructions[combine].pairs, &level);
             break;
@@ -139,7 +139,7 @@ static void reduce_float_rows(Machine *m, Op combine, const Tile *result, const 
 // Only the few elements that the halving of rows leaves go through the scalar unit.
 static void reduce_vector_by_folding(Machine *m, Op combine, const Tile *result, const Tile *src) {
     Number *zero = constant(m, 0);
-    Number *width = constant(m, block_elements(src->type));
+    Number *width = constant(m, elements_in_block(src->type));
     Tile folded = *src;
     folded.rows = divided(m, src->columns, width->constant.i);
     folded.columns = folded.row_stride = width;

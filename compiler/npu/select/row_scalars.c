@@ -17,9 +17,7 @@ static const Value *spread_vector(const Value *value) {
     if (value->op != OP_VIEW || value->shape.rank != 2 || value->args[0]->shape.rank != 1)
         return NULL;
     const Index *index = &value->access->at[0];
-    bool spreads = index->offset->shape.rank == 0 && ir_is(index->offset, 0) && index->steps[0] &&
-                   ir_is(index->steps[0], 1) && !index->steps[1];
-    return spreads ? value->args[0] : NULL;
+    return ir_is(index->offset, 0) && index_steps_only_along(index, 0) ? value->args[0] : NULL;
 }
 
 // Whether a few maps that the scalar unit rounds alike make it from reductions, whose results

@@ -12,7 +12,7 @@ static int row_unit(const Value *tile) {
     bool transposes =
         tile->op == OP_VIEW && tile->access->rank == 2 && tile->access->at[0].steps[1];
     Type type = tile->op == OP_STORE ? tile->args[0]->type : tile->type;
-    return MAX(block_elements(type), transposes ? TRANSPOSE_ROWS : 1);
+    return MAX(elements_in_block(type), transposes ? TRANSPOSE_ROWS : 1);
 }
 
 // Positions in program order, by value id.

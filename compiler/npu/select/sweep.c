@@ -226,7 +226,7 @@ void sweep_short_rows(Machine *m, NpuOp op, const Tile *dst, const Tile *a, cons
     Sweep work = {.opcode = npu_opcode(op, a->type), .dst = dst, .a = a, .b = b};
     Plan plan = plan_sweep(&work);
     const Tile *src = b ? b : a;
-    int width = block_elements(src->type);
+    int width = elements_in_block(src->type);
     Number *first_lanes = constant(m, (int64_t)(UINT64_MAX / (((uint64_t)1 << width) - 1)));
     Number *lanes = lowest_bits(m, src->columns);
     Number *word = lanes->is_constant ? constant(m, (int64_t)((uint64_t)lanes->constant.i *
@@ -236,7 +236,7 @@ void sweep_short_rows(Machine *m, NpuOp op, const Tile *dst, const Tile *a, cons
     Number *left = minus(m, src->rows, scaled(m, whole, NPU_REPEAT_BLOCKS));
     begin_step(m);
     set_bit_mode(m);
-    set_mask(m, width == block_elements(TYPE_F32) ? constant(m, 0) : word, word);
+    set_mask(m, width == elements_in_block(TYPE_F32) ? constant(m, 0) : word, word);
     Pieces batch = begin_each(m, whole, npu_operand_max(op, NPU_ROLE_REPEAT));
     emit_across_blocks(m, &plan, batch.begin, batch.size);
     end_pieces(m, &batch);

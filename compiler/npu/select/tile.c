@@ -38,7 +38,7 @@ Tile tile_like(Machine *m, const Tile *dense, Type type) {
 }
 
 Tile tile_new(Machine *m, Type type, Number *rows, Number *columns) {
-    Tile layout = tile_layout(m, type, rows, columns, block_elements(type));
+    Tile layout = tile_layout(m, type, rows, columns, elements_in_block(type));
     return tile_like(m, &layout, type);
 }
 
@@ -97,7 +97,7 @@ Tile tile_flat(Machine *m, const Tile *tile) {
 Number *tile_is_aligned(Machine *m, const Tile *tile) {
     if (!tile->in_blocks && !number_is(tile->column_stride, 1))
         return constant(m, 0);
-    int unit = block_elements(tile->type);
+    int unit = elements_in_block(tile->type);
     Number *start = is_multiple(m, tile->offset, unit);
     return tile->rows->high <= 1 ? start
                                  : both_hold(m, start, is_multiple(m, tile->row_stride, unit));

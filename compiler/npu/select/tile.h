@@ -2,6 +2,7 @@
 #ifndef TILEC_NPU_SELECT_TILE_H
 #define TILEC_NPU_SELECT_TILE_H
 
+#include "compiler/ir/intrinsic.h"
 #include "compiler/npu/machine/number.h"
 
 // The offset and the strides count elements. A vector is one row.
@@ -16,10 +17,6 @@ typedef struct {
     bool owns_gaps; // what lies after the end of each row may be overwritten
     bool in_blocks; // all of a row is one value, which fills a block
 } Tile;
-
-static inline int block_elements(Type type) {
-    return NPU_BLOCK_BYTES / type_bytes(type);
-}
 
 // Whether the vector unit has lanes of this width.
 static inline bool has_lanes(Type type) {

@@ -35,7 +35,7 @@ static void transfer(Machine *m, const Tile *chip, const Tile *tensor, bool load
         bursts = greatest(m, times(m, fits, bursts), constant(m, 1));
         roles.of[tensor_gap].number = times(m, fits, gap);
         roles.of[loads ? NPU_ROLE_DST_GAP : NPU_ROLE_SRC_GAP].number =
-            minus(m, divided(m, chip->row_stride, block_elements(chip->type)),
+            minus(m, divided(m, chip->row_stride, elements_in_block(chip->type)),
                   divided_up(m, bytes, NPU_BLOCK_BYTES));
     }
     begin_step(m);

@@ -46,18 +46,11 @@ static Use *use_of(Planner *p, const Value *value) {
     return use;
 }
 
-static bool steps_only_along(const Index *index, int along) {
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        if (axis == along ? !index->steps[axis] || !ir_is(index->steps[axis], 1)
-                          : index->steps[axis] != NULL)
-            return false;
-    return true;
-}
-
 int source_axis(const Value *access, int along, unsigned candidates) {
     for (int axis = 0; axis < access->access->rank; axis++) {
         const Index *index = &access->access->at[axis];
-        if (candidates >> axis & 1 && ir_is(index->offset, 0) && steps_only_along(index, along))
+        if (candidates >> axis & 1 && ir_is(index->offset, 0) &&
+            index_steps_only_along(index, along))
             return axis;
     }
     return NO_AXIS;
@@ -81,7 +74,7 @@ static bool survey_body(Planner *p, const Block *block) {
             unsigned own_axes = 0;
             for (int axis = 0; axis < value->access->rank; axis++) {
                 const Index *index = &value->access->at[axis];
-                if (index->offset == p->loop && steps_only_along(index, NO_AXIS))
+                if (index->offset == p->loop && index_steps_only_along(index, NO_AXIS))
                     own_axes |= 1U << axis;
             }
             note_access(p, value, own_axes);

@@ -109,8 +109,7 @@ static void turn_rows(const Across *across, const Value *access, bool to_columns
 
 static const Value *turned_before(const Across *across, const Value *load) {
     const Value *memory = load->args[0];
-    if (load->op != OP_LOAD || memory->op != OP_TENSOR ||
-        across->e->kernel->params.items[memory->slot].role != TILE_PARAM_IN)
+    if (load->op != OP_LOAD || !ir_is_read_only(across->e->kernel, memory))
         return NULL;
     for (int i = 0; i < across->turned.count; i++) {
         const Value *earlier = across->turned.items[i];
