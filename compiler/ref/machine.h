@@ -52,6 +52,11 @@ static inline int64_t machine_int(const Machine *machine, const Value *value) {
 bool machine_prepare(Machine *machine, const Value *value, size_t element_bytes);
 // Fails with `message`, a format for tile_context.fail, at the value's source line.
 bool machine_fail(Machine *machine, const Value *at, const char *message, const int64_t *values);
+bool machine_set_scalar(Machine *machine, const Value *value, Scalar scalar);
+// A CONST, SCALAR or DIM.
+bool machine_set_input(Machine *machine, const Value *value);
+// A REQUIRE or ASSERT.
+bool machine_check(Machine *machine, const Value *check);
 // Any map, view, reduction, load or store.
 bool machine_compute(Machine *machine, const Value *value);
 

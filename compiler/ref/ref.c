@@ -29,11 +29,22 @@ bool machine_fail(Machine *machine, const Value *at, const char *message, const 
     return false;
 }
 
-static bool set_scalar(Machine *machine, const Value *value, Scalar scalar) {
+bool machine_set_scalar(Machine *machine, const Value *value, Scalar scalar) {
     if (!machine_prepare(machine, value, sizeof(Scalar)))
         return false;
     machine->cells[value->id].elements[0] = scalar;
     return true;
+}
+
+bool machine_set_input(Machine *machine, const Value *value) {
+    Scalar scalar = value->constant;
+    if (value->op == OP_DIM)
+        scalar.i = machine->args[machine->kernel->params.count + value->slot].i;
+    else if (value->op == OP_SCALAR && type_is(value->type, KIND_FLOAT))
+        scalar = scalar_from_double(value->type, machine->args[value->slot].f);
+    else if (value->op == OP_SCALAR)
+        scalar.i = machine->args[value->slot].i;
+    return machine_set_scalar(machine, value, scalar);
 }
 
 static bool run_memory(Machine *machine, const Value *value) {
@@ -48,7 +59,7 @@ static bool run_memory(Machine *machine, const Value *value) {
     return true;
 }
 
-static bool run_check(Machine *machine, const Value *check) {
+bool machine_check(Machine *machine, const Value *check) {
     if (machine_int(machine, check->args[0]))
         return true;
     int64_t values[MAX_ARGS];
@@ -93,15 +104,14 @@ static void run_for(Machine *machine, const Value *loop) {
         machine->parallel = &run;
     for (int64_t index = machine_int(machine, loop->args[0]); index < end;) {
         run.iteration_start = ++machine->clock;
-        if (!set_scalar(machine, loop, (Scalar){.i = index}) || !run_iteration(machine, loop) ||
-            __builtin_add_overflow(index, step, &index))
+        if (!machine_set_scalar(machine, loop, (Scalar){.i = index}) ||
+            !run_iteration(machine, loop) || __builtin_add_overflow(index, step, &index))
             break;
     }
     machine->parallel = run.outer;
 }
 
 static bool run_instruction(Machine *machine, const Value *value) {
-    Scalar argument;
     switch (value->op) {
     CASE_MAP:
     case OP_IOTA:
@@ -116,17 +126,11 @@ static bool run_instruction(Machine *machine, const Value *value) {
     case OP_STORE:
         return machine->compute(machine, value);
     case OP_CONST:
-        return set_scalar(machine, value, value->constant);
-    case OP_THREADS:
-        return set_scalar(machine, value, (Scalar){.i = machine->context->threads});
     case OP_SCALAR:
-        argument.i = machine->args[value->slot].i;
-        if (type_is(value->type, KIND_FLOAT))
-            argument = scalar_from_double(value->type, machine->args[value->slot].f);
-        return set_scalar(machine, value, argument);
     case OP_DIM:
-        argument.i = machine->args[machine->kernel->params.count + value->slot].i;
-        return set_scalar(machine, value, argument);
+        return machine_set_input(machine, value);
+    case OP_THREADS:
+        return machine_set_scalar(machine, value, (Scalar){.i = machine->context->threads});
     case OP_TENSOR:
     case OP_LOCAL:
         return run_memory(machine, value);
@@ -149,7 +153,7 @@ static bool run_instruction(Machine *machine, const Value *value) {
         break;
     case OP_REQUIRE:
     case OP_ASSERT:
-        return run_check(machine, value);
+        return machine_check(machine, value);
     case OP_PRINT:
         return run_print(machine, value);
     case OP_BLOCK_NUM: // lower_queue_level leaves none of these five

@@ -49,13 +49,6 @@ static tile_status record_failure(tile_context *services, const char *format,
     return TILE_ERROR_ARGUMENT;
 }
 
-static bool set_number(Tally *tally, const Value *value, Scalar number) {
-    if (!machine_prepare(&tally->machine, value, sizeof number))
-        return false;
-    tally->machine.cells[value->id].elements[0] = number;
-    return true;
-}
-
 // A loop that does not move an access repeats it, as does an axis that is broadcast.
 static void count_access(Tally *tally, const Value *value) {
     const Access *access = value->access;
@@ -103,7 +96,7 @@ static bool count_trips(Tally *tally, const Value *loop, double trips, bool is_f
 }
 
 static void count_for(Tally *tally, const Value *loop) {
-    const Machine *machine = &tally->machine;
+    Machine *machine = &tally->machine;
     __int128 begin = machine_int(machine, loop->args[0]);
     __int128 step = machine_int(machine, loop->args[2]);
     __int128 count = step > 0 ? (machine_int(machine, loop->args[1]) - begin + step - 1) / step : 0;
@@ -113,18 +106,10 @@ static void count_for(Tally *tally, const Value *loop) {
         while (trips > 1 && !trips_are_alike(machine, tally->of, loop, first,
                                              (int64_t)(first + (trips - 1) * step)))
             trips /= 2;
-        if (!set_number(tally, loop, (Scalar){.i = first}) ||
+        if (!machine_set_scalar(machine, loop, (Scalar){.i = first}) ||
             !count_trips(tally, loop, (double)trips, done == 0))
             return;
     }
-}
-
-static bool check_requirement(Machine *machine, const Value *check) {
-    int64_t values[MAX_ARGS];
-    for (int i = 1; i < check->arg_count; i++)
-        values[i - 1] = machine_int(machine, check->args[i]);
-    return machine_int(machine, check->args[0]) ||
-           machine_fail(machine, check, check->text, values);
 }
 
 // Only what decides the count is computed.
@@ -139,25 +124,18 @@ static bool count_value(Tally *tally, const Value *value) {
         count_access(tally, value);
     if (!computes || holds)
         return true;
-    const tile_arg *args = machine->args;
     switch (value->op) {
     case OP_CONST:
-        return set_number(tally, value, value->constant);
-    case OP_THREADS:
-        return set_number(tally, value, (Scalar){.i = 1});
-    case OP_DIM:
-        return set_number(tally, value,
-                          (Scalar){.i = args[machine->kernel->params.count + value->slot].i});
     case OP_SCALAR:
-        return set_number(tally, value,
-                          type_is(value->type, KIND_FLOAT)
-                              ? scalar_from_double(value->type, args[value->slot].f)
-                              : (Scalar){.i = args[value->slot].i});
+    case OP_DIM:
+        return machine_set_input(machine, value);
+    case OP_THREADS:
+        return machine_set_scalar(machine, value, (Scalar){.i = 1});
     case OP_TENSOR:
-        machine->cells[value->id].data = args[value->slot].data;
+        machine->cells[value->id].data = machine->args[value->slot].data;
         return true;
     case OP_REQUIRE:
-        return check_requirement(machine, value);
+        return machine_check(machine, value);
     default:
         return machine_compute(machine, value);
     }
