@@ -2,7 +2,7 @@
 #ifndef TILEC_FUSION_EXPRESSION_H
 #define TILEC_FUSION_EXPRESSION_H
 
-#include "compiler/fusion/statement.h"
+#include "compiler/fusion/statements/statement.h"
 #include "compiler/ir/rewrite.h"
 
 // `places`, by old id, has each memory and each value pinned so far. A scalar with no replacement

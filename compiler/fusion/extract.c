@@ -1,10 +1,10 @@
 // Walks a kernel, copying its scalars and control flow, and collects statements until something
 // needs their results.
-#include "compiler/fusion/dependence.h"
 #include "compiler/fusion/expression.h"
 #include "compiler/fusion/fusion.h"
 #include "compiler/fusion/pins.h"
 #include "compiler/fusion/products/products.h"
+#include "compiler/fusion/statements/dependence.h"
 #include "compiler/passes/passes.h"
 
 #include <limits.h>

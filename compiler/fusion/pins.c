@@ -1,6 +1,7 @@
 #include "compiler/fusion/pins.h"
 
 #include <limits.h>
+#include <sys/param.h>
 
 enum {
     WORTH_PINNING = 8,      // cost from which a store and a load beat computing twice
@@ -143,14 +144,6 @@ static bool goes_straight_to_store(const Analysis *analysis, const Value *value)
            analysis->info[store->id].position < facts->expires;
 }
 
-static int smaller(int a, int b) {
-    return a < b ? a : b;
-}
-
-static int larger(int a, int b) {
-    return a > b ? a : b;
-}
-
 // Arithmetic on 16-bit floats widens each operand and narrows the result.
 static int element_cost(const Value *value) {
     int cost = value->op == OP_LOAD ? 1 : op_table[value->op].cost;
@@ -175,10 +168,10 @@ static void pin_needed(Analysis *analysis, const Value *value) {
         Facts read = {.expires = INT_MAX, .cost = 1, .dense_axes = MAX_RANK};
         if (*pin == PIN_NONE)
             read = analysis->facts[source->id];
-        facts->expires = smaller(facts->expires, read.expires);
-        facts->cost = smaller(facts->cost + read.cost, NEVER_RECOMPUTED);
-        facts->depth = larger(facts->depth, read.depth + 1);
-        facts->dense_axes = smaller(facts->dense_axes, read.dense_axes);
+        facts->expires = MIN(facts->expires, read.expires);
+        facts->cost = MIN(facts->cost + read.cost, NEVER_RECOMPUTED);
+        facts->depth = MAX(facts->depth, read.depth + 1);
+        facts->dense_axes = MIN(facts->dense_axes, read.dense_axes);
     }
     if (value->op == OP_MATMUL)
         analysis->info[value->id].pin = PIN_NEEDED;
@@ -211,7 +204,7 @@ static void inform_sources(Analysis *analysis, const Value *value) {
         if (!source)
             continue;
         int *reach = &analysis->info[source->id].reach;
-        *reach = larger(*reach, is_root ? info->position : larger(info->position, info->reach));
+        *reach = MAX(*reach, is_root ? info->position : MAX(info->position, info->reach));
         Facts *read = &analysis->facts[source->id];
         read->shared |= read->statement && read->statement != statement;
         read->statement = statement;

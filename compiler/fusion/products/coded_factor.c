@@ -1,7 +1,7 @@
 #include "compiler/fusion/products/coded_factor.h"
 
-#include "compiler/fusion/dependence.h"
-#include "compiler/fusion/fusion.h"
+#include "compiler/fusion/products/unit.h"
+#include "compiler/fusion/statements/dependence.h"
 #include "compiler/ir/fold.h"
 #include "compiler/ir/prove.h"
 

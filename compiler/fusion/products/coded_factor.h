@@ -3,7 +3,7 @@
 #ifndef TILEC_FUSION_PRODUCTS_CODED_FACTOR_H
 #define TILEC_FUSION_PRODUCTS_CODED_FACTOR_H
 
-#include "compiler/fusion/statement.h"
+#include "compiler/fusion/statements/statement.h"
 
 // The group of scales that are constant along K: a power of two longer than any axis.
 #define ENDLESS_GROUP (INT64_C(1) << 56)

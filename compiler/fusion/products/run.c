@@ -1,6 +1,6 @@
 // Gathers a product and the statements that can share its blocks, and gives them their loops.
-#include "compiler/fusion/dependence.h"
 #include "compiler/fusion/products/block.h"
+#include "compiler/fusion/statements/dependence.h"
 #include "compiler/ir/prove.h"
 
 enum {

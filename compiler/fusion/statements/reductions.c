@@ -1,7 +1,7 @@
 // Reductions and scans down the outer axis: rows are combined into a running row, so memory is
 // still read in order. For threads, the rows are cut into chunks by the sizes alone, which keeps
 // the order of the sums, and so the result, the same on any number of threads.
-#include "compiler/fusion/schedule.h"
+#include "compiler/fusion/statements/schedule.h"
 #include "compiler/ir/fold.h"
 #include "compiler/ir/prove.h"
 

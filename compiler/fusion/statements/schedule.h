@@ -1,8 +1,8 @@
 // Gives statements their loops.
-#ifndef TILEC_FUSION_SCHEDULE_H
-#define TILEC_FUSION_SCHEDULE_H
+#ifndef TILEC_FUSION_STATEMENTS_SCHEDULE_H
+#define TILEC_FUSION_STATEMENTS_SCHEDULE_H
 
-#include "compiler/fusion/statement.h"
+#include "compiler/fusion/statements/statement.h"
 
 typedef enum {
     THREADS_NONE,
@@ -22,7 +22,6 @@ typedef struct {
 
 Strip begin_strips(Builder *b, Value *begin, Value *end, Value *size, bool parallel);
 StatementList strip_all(Builder *b, StatementList run, int axis, Strip strip);
-void declare_places(Builder *b, StatementList run);
 
 // The ways to run statements that share a loop.
 

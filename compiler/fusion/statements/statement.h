@@ -2,8 +2,8 @@
 //
 // It never reads an element that it writes for another point, so its points can run in any order,
 // but for those along a reduced or scanned axis and those of a scatter.
-#ifndef TILEC_FUSION_STATEMENT_H
-#define TILEC_FUSION_STATEMENT_H
+#ifndef TILEC_FUSION_STATEMENTS_STATEMENT_H
+#define TILEC_FUSION_STATEMENTS_STATEMENT_H
 
 #include "compiler/ir/build.h"
 

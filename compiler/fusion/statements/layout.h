@@ -1,8 +1,8 @@
 // The order of a statement's axes that suits the memory it touches.
-#ifndef TILEC_FUSION_LAYOUT_H
-#define TILEC_FUSION_LAYOUT_H
+#ifndef TILEC_FUSION_STATEMENTS_LAYOUT_H
+#define TILEC_FUSION_STATEMENTS_LAYOUT_H
 
-#include "compiler/fusion/statement.h"
+#include "compiler/fusion/statements/statement.h"
 
 // Drops axes of extent 1, and puts last the axis along which most refs are contiguous.
 Statement layout_normalize(Builder *b, const Statement *statement);

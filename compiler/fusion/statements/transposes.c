@@ -1,6 +1,6 @@
 // A source that is contiguous across the statement's rows is turned in registers, a block at a
 // time, rather than gathered element by element.
-#include "compiler/fusion/schedule.h"
+#include "compiler/fusion/statements/schedule.h"
 
 enum {
     BLOCK_ROWS = 64,

@@ -1,5 +1,5 @@
 // Statements made of other statements.
-#include "compiler/fusion/statement.h"
+#include "compiler/fusion/statements/statement.h"
 
 #include <string.h>
 

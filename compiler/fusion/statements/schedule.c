@@ -1,9 +1,9 @@
 // The first statement picks a loop, and those after it join while they can. A later one that
 // cannot, but is independent of all that have, runs ahead of the loop.
-#include "compiler/fusion/schedule.h"
+#include "compiler/fusion/statements/schedule.h"
 
-#include "compiler/fusion/dependence.h"
-#include "compiler/fusion/layout.h"
+#include "compiler/fusion/statements/dependence.h"
+#include "compiler/fusion/statements/layout.h"
 #include "compiler/ir/prove.h"
 
 enum {
@@ -117,7 +117,7 @@ StatementList strip_all(Builder *b, StatementList run, int axis, Strip strip) {
     return strips;
 }
 
-void declare_places(Builder *b, StatementList run) {
+static void declare_places(Builder *b, StatementList run) {
     for (int i = 0; i < run.count; i++)
         for (int r = 0; r < run.items[i].ref_count; r++)
             if (run.items[i].refs[r].place)

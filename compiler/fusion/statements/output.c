@@ -1,8 +1,8 @@
 // Writes statements that share their innermost loop back as IR. What does not vary along the loop
 // is computed ahead of it, equal work is done once, and a load of what the loop has just stored
 // takes the stored value, so a place that only this loop uses needs no memory.
-#include "compiler/fusion/dependence.h"
-#include "compiler/fusion/schedule.h"
+#include "compiler/fusion/statements/dependence.h"
+#include "compiler/fusion/statements/schedule.h"
 #include "compiler/ir/linear.h"
 #include "compiler/ir/prove.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/fusion/statement.h"
+#include "compiler/fusion/statements/statement.h"
 
 #include "compiler/ir/prove.h"
 

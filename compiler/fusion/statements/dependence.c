@@ -1,4 +1,4 @@
-#include "compiler/fusion/dependence.h"
+#include "compiler/fusion/statements/dependence.h"
 
 #include "compiler/ir/prove.h"
 

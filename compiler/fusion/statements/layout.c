@@ -1,4 +1,4 @@
-#include "compiler/fusion/layout.h"
+#include "compiler/fusion/statements/layout.h"
 
 enum {
     LARGEST_SHUFFLED_STRIDE = 4

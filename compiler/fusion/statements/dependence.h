@@ -1,8 +1,8 @@
 // Which statements may be reordered, or share a loop.
-#ifndef TILEC_FUSION_DEPENDENCE_H
-#define TILEC_FUSION_DEPENDENCE_H
+#ifndef TILEC_FUSION_STATEMENTS_DEPENDENCE_H
+#define TILEC_FUSION_STATEMENTS_DEPENDENCE_H
 
-#include "compiler/fusion/statement.h"
+#include "compiler/fusion/statements/statement.h"
 
 // Whether both touch the same element at each point of a domain.
 bool refs_coincide(const Ref *a, const Ref *b);
