@@ -7,6 +7,7 @@
 #include "compiler/ir/walk.h"
 #include "compiler/npu/cube/jobs.h"
 #include "compiler/npu/cube/products.h"
+#include "compiler/npu/flatten.h"
 #include "compiler/npu/legalize.h"
 #include "compiler/npu/legalize/storage.h"
 #include "compiler/npu/machine/passes.h"

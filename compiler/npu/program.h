@@ -24,14 +24,14 @@ typedef struct {
 
 // Holds a Scalar: an integer or bool of any width, or else a float of any width. It may be
 // assigned any number of times.
-typedef struct {
+typedef struct NpuRegister {
     const char *name;
     bool is_float;
     int index; // among the kernel's
 } NpuRegister;
 
 // What an address starts from: a tensor parameter, a workspace, or a buffer in a core.
-typedef struct {
+typedef struct NpuRegion {
     const char *name;
     NpuMemory memory;
     int index;      // among the kernel's
@@ -46,7 +46,7 @@ typedef struct {
     bool per_core; // a workspace that is as many times larger as there are blocks
 } NpuRegion;
 
-typedef struct {
+typedef struct NpuLabel {
     const char *name;
     int index; // among the kernel's
 } NpuLabel;

@@ -6,7 +6,10 @@
 #ifndef TILEC_NPU_MACHINE_MACHINE_H
 #define TILEC_NPU_MACHINE_MACHINE_H
 
-#include "compiler/npu/program.h"
+#include "compiler/base/context.h"
+#include "compiler/base/table.h"
+#include "compiler/isa/isa.h"
+#include "runtime/abi.h"
 
 typedef struct Node Node;
 typedef struct Sequence Sequence;
@@ -26,7 +29,7 @@ typedef struct {
     const char *name;
     bool live;
     Sequence *readers; // the innermost that holds them all
-    const NpuRegister *reg;
+    const struct NpuRegister *reg;
 } Number;
 
 // A tensor parameter, a workspace, or storage in a core.
@@ -47,7 +50,7 @@ struct Buffer {
     int last;
     Buffer *replaces; // an operand that it overwrites in place, or its twin in a loop
     int64_t address;
-    const NpuRegion *region;
+    const struct NpuRegion *region;
 };
 
 // With a buffer, an address: `number` counts bytes from its start.
@@ -137,7 +140,7 @@ struct Node {
     int item;
     unsigned needs;
     Flag *flag;
-    const NpuLabel *exit;
+    const struct NpuLabel *exit;
     uint64_t *head_state;
     uint64_t *exit_state;
 };

@@ -22,7 +22,4 @@ void add_synchronisation(Machine *m);
 // Drops the mask settings that change nothing.
 void remove_repeated_masks(Machine *m);
 
-// Appends the kernel to `program`, with labels and jumps for its structure.
-void flatten_machine(Machine *m, NpuProgram *program);
-
 #endif

@@ -1,5 +1,6 @@
+#include "compiler/npu/flatten.h"
+
 #include "compiler/ir/ir.h"
-#include "compiler/npu/machine/passes.h"
 
 #include <string.h>
 
