@@ -50,11 +50,11 @@ static void append_branch(Flattener *f, NpuOp op, Number *condition, const NpuLa
     append(f, npu_opcode(op, TYPE_NONE), operands, COUNT_OF(operands));
 }
 
-static void append_sequence(Flattener *f, const Sequence *sequence);
+static void append_sequence(Flattener *f, const NodeSequence *sequence);
 
 static void append_if(Flattener *f, const Node *node) {
     bool inverted = !node->body.first;
-    const Sequence *taken = inverted ? &node->otherwise : &node->body;
+    const NodeSequence *taken = inverted ? &node->otherwise : &node->body;
     bool has_else = !inverted && node->otherwise.first;
     if (!has_else && taken->first && taken->first->kind == NODE_BREAK) {
         append_branch(f, inverted ? NPU_JUMP_UNLESS : NPU_JUMP_IF, node->condition,
@@ -85,7 +85,7 @@ static void append_breakable(Flattener *f, Node *node) {
     append_label(f, NPU_LABEL, node->exit);
 }
 
-static void append_sequence(Flattener *f, const Sequence *sequence) {
+static void append_sequence(Flattener *f, const NodeSequence *sequence) {
     FOR_EACH_NODE (node, sequence) {
         if (node->span.source != f->span.source || node->span.begin != f->span.begin) {
             f->span = node->span;

@@ -172,7 +172,7 @@ void end_turns_at_joins(Machine *m) {
     FOR_ALL_NODES (node, m) {
         if (!m->client || node->kind != NODE_INSTRUCTION || node->opcode.op != NPU_SYNC_ALL)
             continue;
-        Sequence holder = {.depth = 1, .open = true};
+        NodeSequence holder = {.depth = 1, .open = true};
         m->at = &holder;
         m->span = node->span;
         offer_until_agreed(m->client, CODE_MEET);

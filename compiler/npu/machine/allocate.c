@@ -27,7 +27,7 @@ static void extend(Buffer *buffer, const Node *node) {
     buffer->last = MAX(buffer->last, node->end);
 }
 
-static void find_lifetimes(Machine *m, const Sequence *sequence, Loops *loops) {
+static void find_lifetimes(Machine *m, const NodeSequence *sequence, Loops *loops) {
     FOR_EACH_NODE (node, sequence) {
         for (int i = 0; i < node->touches.count; i++) {
             Buffer *buffer = node->touches.items[i].buffer;

@@ -24,7 +24,7 @@ static bool merge(const Walk *walk, uint64_t *into, const uint64_t *from) {
     return added != 0;
 }
 
-static void walk_sequence(Walk *walk, const Sequence *sequence, uint64_t *state);
+static void walk_sequence(Walk *walk, const NodeSequence *sequence, uint64_t *state);
 
 static void walk_branches(Walk *walk, const Node *node, uint64_t *state) {
     if (walk->depth == walk->spare.count)
@@ -58,7 +58,7 @@ static void walk_breakable(Walk *walk, Node *node, uint64_t *state) {
     memcpy(state, node->exit_state, bytes);
 }
 
-static void walk_sequence(Walk *walk, const Sequence *sequence, uint64_t *state) {
+static void walk_sequence(Walk *walk, const NodeSequence *sequence, uint64_t *state) {
     const Flow *flow = walk->flow;
     FOR_EACH_NODE (node, sequence) {
         if (flow->done && *flow->done)
@@ -80,7 +80,7 @@ static void walk_sequence(Walk *walk, const Sequence *sequence, uint64_t *state)
     }
 }
 
-void flow_run(const Sequence *code, const Flow *flow, const uint64_t *entry) {
+void flow_run(const NodeSequence *code, const Flow *flow, const uint64_t *entry) {
     Walk walk = {.flow = flow};
     uint64_t *state = new_state(&walk);
     if (entry)

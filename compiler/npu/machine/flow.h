@@ -15,7 +15,7 @@ typedef struct {
 } Flow;
 
 // `entry` is null for the empty set.
-void flow_run(const Sequence *code, const Flow *flow, const uint64_t *entry);
+void flow_run(const NodeSequence *code, const Flow *flow, const uint64_t *entry);
 
 static inline int words_for(int bits) {
     return bits / 64 + 1;

@@ -60,7 +60,7 @@ static void number_node(Hazards *h, Node *node) {
     }
 }
 
-Hazards *hazards_new(Machine *m, const Sequence *code, int flag_count) {
+Hazards *hazards_new(Machine *m, const NodeSequence *code, int flag_count) {
     Hazards *h = ARENA_NEW(m->arena, Hazards);
     h->m = m;
     h->code = code;

@@ -25,7 +25,7 @@ typedef struct Item Item;
 
 typedef struct {
     Machine *m;
-    const Sequence *code;
+    const NodeSequence *code;
     int flag_count;
     LIST(Item) items;
     LIST(Node *) tensor_steps;
@@ -37,7 +37,7 @@ typedef struct {
 } Hazards;
 
 // For the hazards within `code`. It numbers the steps there, which spoils an earlier one.
-Hazards *hazards_new(Machine *m, const Sequence *code, int flag_count);
+Hazards *hazards_new(Machine *m, const NodeSequence *code, int flag_count);
 
 // Finds the first hazard between two pipes, if there is one.
 bool hazard_find(Hazards *hazards, Hazard *hazard);

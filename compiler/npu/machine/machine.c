@@ -58,7 +58,7 @@ Node *node_instruction(Machine *m, Span span, NpuOpcode opcode, const Operand *o
     return node;
 }
 
-void node_insert(Sequence *sequence, Node *next, Node *node) {
+void node_insert(NodeSequence *sequence, Node *next, Node *node) {
     node->in = sequence;
     node->next = next;
     node->previous = next ? next->previous : sequence->last;
@@ -95,7 +95,7 @@ Number *node_result(const Node *node) {
     return assigns ? node->operands[0].number : NULL;
 }
 
-static int number_sequence(const Sequence *sequence, int position) {
+static int number_sequence(const NodeSequence *sequence, int position) {
     FOR_EACH_NODE (node, sequence) {
         node->position = ++position;
         position = number_sequence(&node->otherwise, number_sequence(&node->body, position));
@@ -156,7 +156,7 @@ void emit_marker(Machine *m, NodeKind kind, const Trip *trip) {
     node_insert(m->at, NULL, node);
 }
 
-static void enter(Machine *m, Sequence *sequence) {
+static void enter(Machine *m, NodeSequence *sequence) {
     sequence->outer = m->at;
     sequence->depth = m->at->depth + 1;
     sequence->open = true;
@@ -210,7 +210,7 @@ void begin_else(Machine *m) {
     enter(m, &leave(m)->otherwise);
 }
 
-static void splice(Machine *m, const Sequence *sequence) {
+static void splice(Machine *m, const NodeSequence *sequence) {
     for (Node *node = sequence->first, *next; node; node = next) {
         next = node->next;
         node_insert(m->at, NULL, node);

@@ -12,7 +12,7 @@
 #include "runtime/abi.h"
 
 typedef struct Node Node;
-typedef struct Sequence Sequence;
+typedef struct NodeSequence NodeSequence;
 typedef struct Buffer Buffer;
 typedef struct Client Client;
 
@@ -25,10 +25,10 @@ typedef struct {
     int64_t low; // what is known of an index: its range, and a power of two that divides it
     int64_t high;
     int64_t multiple;
-    Sequence *home; // where it is computed; null for a constant
+    NodeSequence *home; // where it is computed; null for a constant
     const char *name;
     bool live;
-    Sequence *readers; // the innermost that holds them all
+    NodeSequence *readers; // the innermost that holds them all
     const struct NpuRegister *reg;
 } Number;
 
@@ -99,11 +99,11 @@ typedef enum {
     HANDOVER_RELEASE,
 } Handover;
 
-struct Sequence {
+struct NodeSequence {
     Node *first;
     Node *last;
     Node *owner;
-    Sequence *outer;
+    NodeSequence *outer;
     int depth;
     bool open; // still being appended to
 };
@@ -113,7 +113,7 @@ typedef struct Flag Flag;
 struct Node {
     NodeKind kind;
     Span span;
-    Sequence *in;
+    NodeSequence *in;
     Node *previous;
     Node *next;
 
@@ -127,8 +127,8 @@ struct Node {
     const Trip *trip;
 
     Number *condition;
-    Sequence body;
-    Sequence otherwise;
+    NodeSequence body;
+    NodeSequence otherwise;
     Node *target;
     bool is_target;
     Crew crew;
@@ -165,7 +165,7 @@ typedef struct Machine {
     Number **scalars; // by parameter
     Number **dims;
     BufferList buffers; // those in the core
-    Sequence code;
+    NodeSequence code;
     Client *client; // these two are null unless the kernel uses the cube
     struct Machine *cube;
     int64_t longest_doubled; // the longest row that is sure of two buffers for each move
@@ -178,7 +178,7 @@ typedef struct Machine {
     unsigned events_taken[NPU_PIPE_ALL][NPU_PIPE_ALL]; // bit n if the author or a queue has id n
 
     // While it is being built:
-    Sequence *at;
+    NodeSequence *at;
     Span span;
     const char *name; // for new buffers
     Node *step;
@@ -195,7 +195,7 @@ Buffer *machine_buffer(Machine *m, int64_t bytes);
 Node *node_new(Machine *m, NodeKind kind, Span span);
 Node *node_instruction(Machine *m, Span span, NpuOpcode opcode, const Operand *operands, int count);
 // Puts `node` before `next`, or last if that is null.
-void node_insert(Sequence *sequence, Node *next, Node *node);
+void node_insert(NodeSequence *sequence, Node *next, Node *node);
 // Leaves the node's own links alone, so that a walk can go on from it.
 void node_remove(Node *node);
 // The node after this one in program order, inner ones included, or null once `within` is left.

@@ -64,7 +64,7 @@ Number *compute(Machine *m, NpuOpcode opcode, Number *a, Number *b, Number *c) {
     result->is_computed = true;
     result->home = &m->code;
     for (; count < COUNT_OF(operands) && operands[count].number; count++) {
-        Sequence *home = operands[count].number->home;
+        NodeSequence *home = operands[count].number->home;
         if (home && home->depth > result->home->depth)
             result->home = home;
     }

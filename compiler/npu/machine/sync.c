@@ -21,7 +21,7 @@ typedef struct {
     Flag *flag;
 } Placement;
 
-static Node *add_part(const Placement *p, NpuOp op, Sequence *sequence, Node *next) {
+static Node *add_part(const Placement *p, NpuOp op, NodeSequence *sequence, Node *next) {
     const Node *previous = next ? next->previous : sequence->last;
     Span span = op == NPU_SET_FLAG && previous ? previous->span : p->hazard.step->span;
     Node *node = flag_node(p->m, op, p->flag, 0, span);
@@ -81,7 +81,7 @@ static bool keep_raised(const Placement *p, Node *loop) {
 }
 
 // Has the flag raised on the way to `next`, or to the end of the sequence, as early as may be.
-static void raise_before(const Placement *p, Sequence *sequence, Node *next) {
+static void raise_before(const Placement *p, NodeSequence *sequence, Node *next) {
     Node *previous = next ? next->previous : sequence->last;
     while (previous && previous->kind != NODE_BREAK && !holds_back(p, previous)) {
         wait_at_exits(p, previous);
@@ -131,14 +131,14 @@ static void drop_implied(Hazards *hazards, const Flags *flags) {
     }
 }
 
-static int place_within(Machine *m, const Sequence *code, Flags *kept);
+static int place_within(Machine *m, const NodeSequence *code, Flags *kept);
 
 // Branches outside loops are settled first and by themselves, which keeps each analysis small.
 // Their flags are never raised together, so they share indices; this returns how many they take.
-static int place_in_branches(Machine *m, const Sequence *code, Flags *kept) {
+static int place_in_branches(Machine *m, const NodeSequence *code, Flags *kept) {
     int most = m->queue_flag_count;
     FOR_EACH_NODE (node, code) {
-        const Sequence *parts[] = {&node->body, &node->otherwise};
+        const NodeSequence *parts[] = {&node->body, &node->otherwise};
         for (int i = 0; i < COUNT_OF(parts); i++) {
             int taken = 0;
             if (node->kind == NODE_BLOCK)
@@ -151,7 +151,7 @@ static int place_in_branches(Machine *m, const Sequence *code, Flags *kept) {
     return most;
 }
 
-static int place_within(Machine *m, const Sequence *code, Flags *kept) {
+static int place_within(Machine *m, const NodeSequence *code, Flags *kept) {
     int taken = place_in_branches(m, code, kept);
     Hazards *hazards = hazards_new(m, code, taken);
     Flags flags = {0};

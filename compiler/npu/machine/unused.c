@@ -41,7 +41,7 @@ static void keep_inputs(const Node *node, bool *changed) {
 }
 
 // Returns whether anything in the sequence is live.
-static bool mark(const Sequence *sequence, const Node *step, bool *changed) {
+static bool mark(const NodeSequence *sequence, const Node *step, bool *changed) {
     bool any = false;
     for (Node *node = sequence->last; node; node = node->previous) {
         if (is_wanted(node, step))
@@ -56,7 +56,7 @@ static bool mark(const Sequence *sequence, const Node *step, bool *changed) {
     return any;
 }
 
-static void sweep(const Sequence *sequence) {
+static void sweep(const NodeSequence *sequence) {
     FOR_EACH_NODE (node, sequence) {
         sweep(&node->body);
         sweep(&node->otherwise);
