@@ -15,7 +15,6 @@
 #include <sys/param.h>
 
 enum {
-    CORES_PER_BLOCK = 2,
     JOB_FLAG = 0,
     DONE_FLAG = 1,
 };
@@ -83,9 +82,9 @@ static void take_turn(const Client *client, Number *code) {
         (Operand){.buffer = m->tensors[m->signature->param_count - 1], .number = client->code_word},
         code);
     emit_barrier(m, NPU_PIPE_ALL);
-    for (int i = 0; i < CORES_PER_BLOCK; i++)
+    for (int i = 0; i < NPU_VECTORS_PER_CUBE; i++)
         send_signal(m, JOB_FLAG);
-    for (int i = 0; i < CORES_PER_BLOCK; i++)
+    for (int i = 0; i < NPU_VECTORS_PER_CUBE; i++)
         take_signal(m, DONE_FLAG);
 }
 
@@ -111,8 +110,8 @@ static void offer_until_agreed(const Client *client, int code) {
 void open_client(Machine *m, const Kernel *kernel, Number *block) {
     Client *client = m->client = ARENA_NEW(m->arena, Client);
     *client = (Client){.m = m, .kernel = kernel};
-    client->subblock = ask(m, NPU_GET_SUBBLOCKID, "subblock", CORES_PER_BLOCK - 1);
-    client->place = plus(m, scaled(m, block, CORES_PER_BLOCK), client->subblock);
+    client->subblock = ask(m, NPU_GET_SUBBLOCKID, "subblock", NPU_VECTORS_PER_CUBE - 1);
+    client->place = plus(m, scaled(m, block, NPU_VECTORS_PER_CUBE), client->subblock);
     // Joins use these two after scalars have found their places, and a copy does not move.
     client->mailbox = snapshot(m, TYPE_I64, mailbox_of(m, client->place));
     client->code_word = snapshot(m, TYPE_I64, mailbox_word(m, client->mailbox, WORD_CODE).number);
@@ -251,7 +250,7 @@ static Machine *write_server(const Client *client) {
     Server server = {.cube = open_cube(m), .kernel = client->kernel};
     server.block = ask(m, NPU_GET_BLOCK_IDX, "block", NPU_MAX_CORES);
     server.blocks = ask(m, NPU_GET_BLOCK_NUM, "blocks", NPU_MAX_CORES);
-    Number *next = snapshot(m, TYPE_I64, scaled(m, server.block, CORES_PER_BLOCK));
+    Number *next = snapshot(m, TYPE_I64, scaled(m, server.block, NPU_VECTORS_PER_CUBE));
     Number *streak = snapshot(m, TYPE_I64, constant(m, 0));
     send_signal(m, DONE_FLAG); // for the turn before the first
     Node *loop = begin_repeating(m);

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 enum {
-    SIDE = 16, // rows of a fractal
+    SIDE = NPU_FRACTAL_ROWS,
     WIDEST_SQUARE = 32,
     SUM_BYTES = 4,
     UNORDERED_FRACTALS = 10, // products into fewer need a barrier between them

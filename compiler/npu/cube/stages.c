@@ -1,12 +1,6 @@
 // A half is named by 0 or 1, which is also the id of its two flags.
 #include "compiler/npu/cube/stages.h"
 
-static void emit_flag(Machine *m, NpuOp op, NpuPipe from, NpuPipe to, Number *id) {
-    Operand operands[] = {
-        {.number = constant(m, from)}, {.number = constant(m, to)}, {.number = id}};
-    emit_npu(m, npu_opcode(op, TYPE_NONE), operands, COUNT_OF(operands));
-}
-
 void give_back(Machine *m, const Stage *stage, Number *half) {
     emit_flag(m, NPU_SET_FLAG, stage->user, stage->filler, half);
 }

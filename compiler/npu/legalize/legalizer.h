@@ -5,6 +5,11 @@
 
 #include "compiler/ir/build.h"
 
+enum {
+    F32_FRACTION_BITS = 23,
+    F32_BIAS = 127,
+};
+
 typedef struct {
     Builder *builder;
     Table tiles; // the maps appended so far, so that each is made once

@@ -4,11 +4,6 @@
 
 #include "compiler/npu/legalize/legalizer.h"
 
-enum {
-    F32_FRACTION_BITS = 23,
-    F32_BIAS = 127,
-};
-
 // Coefficients run from the constant term up.
 Value *legal_polynomial(Legalizer *l, Value *x, const double *coefficients, int count);
 

@@ -4,14 +4,13 @@
 #include "compiler/base/minifloat.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/walk.h"
+#include "compiler/npu/legalize/legalizer.h"
 
 #include <math.h>
 
 enum {
-    F32_FRACTION = 23,
-    F32_BIAS = 127,
     F16_BIAS = 15,
-    HALF_OF_LOWEST_NORMAL = 1 << (F32_FRACTION - 1), // the bits of 2^-127
+    HALF_OF_LOWEST_NORMAL = 1 << (F32_FRACTION_BITS - 1), // the bits of 2^-127
     TOP_NIBBLE = 12,
 };
 
@@ -59,7 +58,7 @@ static Value *decode_f8e4m3(Builder *b, Value *codes) {
 }
 
 static Value *decode_f8e8m0(Builder *b, Value *codes) {
-    Value *bits = ir_with(b, OP_SHL, as(b, codes, TYPE_I32), F32_FRACTION);
+    Value *bits = ir_with(b, OP_SHL, as(b, codes, TYPE_I32), F32_FRACTION_BITS);
     Value *power = ir_bitcast(b, ir_with(b, OP_MAX, bits, HALF_OF_LOWEST_NORMAL), TYPE_F32);
     return ir_select(b, ir_with(b, OP_LT, power, INFINITY), power, ir_number(b, TYPE_F32, NAN));
 }
@@ -85,7 +84,8 @@ static Value *decode(Builder *b, Value *codes, Type from) {
 
 static Value *encode_exponent(Builder *b, Value *x, const Minifloat *format) {
     Value *bits = ir_bitcast(b, ir_with(b, OP_MIN, x, format->highest), TYPE_I32);
-    Value *code = ir_with(b, OP_SHR, ir_with(b, OP_ADD, bits, HALF_OF_LOWEST_NORMAL), F32_FRACTION);
+    Value *code =
+        ir_with(b, OP_SHR, ir_with(b, OP_ADD, bits, HALF_OF_LOWEST_NORMAL), F32_FRACTION_BITS);
     return ir_select(b, ir_with(b, OP_LT, x, 1.5 * format->lowest), ir_number(b, TYPE_I32, 0),
                      code);
 }
@@ -93,12 +93,14 @@ static Value *encode_exponent(Builder *b, Value *x, const Minifloat *format) {
 // Adding a large enough power of two rounds the magnitude to the format's spacing, and leaves the
 // count of steps in the low bits.
 static Value *encode_magnitude(Builder *b, Value *x, const Minifloat *format) {
-    int dropped = F32_FRACTION - format->fraction_bits;
-    int lowest_normal = (F32_BIAS + 1 - format->bias) << F32_FRACTION;
+    int dropped = F32_FRACTION_BITS - format->fraction_bits;
+    int lowest_normal = (F32_BIAS + 1 - format->bias) << F32_FRACTION_BITS;
     Value *magnitude = ir_with(b, OP_MIN, ir_unary(b, OP_ABS, x), format->highest);
-    Value *power = ir_with(b, OP_AND, ir_bitcast(b, magnitude, TYPE_I32), 0xFF << F32_FRACTION);
+    Value *power =
+        ir_with(b, OP_AND, ir_bitcast(b, magnitude, TYPE_I32), 0xFF << F32_FRACTION_BITS);
     power = ir_with(b, OP_MAX, power, lowest_normal);
-    Value *rounder = ir_bitcast(b, ir_with(b, OP_ADD, power, dropped << F32_FRACTION), TYPE_F32);
+    Value *rounder =
+        ir_bitcast(b, ir_with(b, OP_ADD, power, dropped << F32_FRACTION_BITS), TYPE_F32);
     Value *steps = ir_bitcast(b, ir_add(b, magnitude, rounder), TYPE_I32);
     return ir_add(b, steps, ir_with(b, OP_SHR, ir_with(b, OP_SUB, power, lowest_normal), dropped));
 }

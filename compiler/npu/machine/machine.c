@@ -88,10 +88,7 @@ Node *node_following(const Node *node, const Node *within) {
 }
 
 Number *node_result(const Node *node) {
-    if (node->kind != NODE_INSTRUCTION || node->operand_count == 0)
-        return NULL;
-    NpuOperandKind kind = npu_operand_info(node->opcode.op, 0)->kind;
-    bool assigns = kind == NPU_OPERAND_RESULT || kind == NPU_OPERAND_INTEGER_RESULT;
+    bool assigns = node->kind == NODE_INSTRUCTION && npu_has_result(node->opcode.op);
     return assigns ? node->operands[0].number : NULL;
 }
 
@@ -148,6 +145,12 @@ void emit_roles(Machine *m, NpuOpcode opcode, const Roles *roles) {
 void emit_barrier(Machine *m, NpuPipe pipe) {
     emit_npu(m, npu_opcode(NPU_PIPE_BARRIER, TYPE_NONE), &(Operand){.number = constant(m, pipe)},
              1);
+}
+
+void emit_flag(Machine *m, NpuOp op, NpuPipe from, NpuPipe to, Number *id) {
+    Operand operands[] = {
+        {.number = constant(m, from)}, {.number = constant(m, to)}, {.number = id}};
+    emit_npu(m, npu_opcode(op, TYPE_NONE), operands, COUNT_OF(operands));
 }
 
 void emit_marker(Machine *m, NodeKind kind, const Trip *trip) {

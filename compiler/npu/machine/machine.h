@@ -220,6 +220,8 @@ typedef struct {
 
 void emit_roles(Machine *m, NpuOpcode opcode, const Roles *roles);
 void emit_barrier(Machine *m, NpuPipe pipe);
+// A set_flag or wait_flag.
+void emit_flag(Machine *m, NpuOp op, NpuPipe from, NpuPipe to, Number *id);
 // Records an access of the open step that no operand shows.
 void note_touch(Machine *m, Buffer *buffer, bool writes);
 void emit_marker(Machine *m, NodeKind kind, const Trip *trip);

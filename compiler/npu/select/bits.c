@@ -76,8 +76,7 @@ void choose_lanes(Machine *m, const Tile *dst, const Tile *bits, const Tile *a, 
 
     begin_step(m);
     emit_npu(m, npu_opcode(NPU_SET_CMPMASK, TYPE_NONE), &roles.of[NPU_ROLE_DST], 1);
-    emit_npu(m, npu_opcode(NPU_PIPE_BARRIER, TYPE_NONE),
-             &(Operand){.number = constant(m, NPU_PIPE_V)}, 1);
+    emit_barrier(m, NPU_PIPE_V);
     note_touch(m, bits->buffer, false);
     sweep(m, &(Sweep){.opcode = npu_opcode(NPU_VSEL, dst->type),
                       .dst = dst,

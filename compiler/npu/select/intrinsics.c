@@ -65,8 +65,7 @@ static void begin_choice(const Selector *s, const Intrinsic *choice, Roles *role
         roles->of[NPU_ROLE_SRC1] = bits;
     begin_step(m);
     emit_npu(m, npu_opcode(NPU_SET_CMPMASK, TYPE_NONE), &staged, 1);
-    emit_npu(m, npu_opcode(NPU_PIPE_BARRIER, TYPE_NONE),
-             &(Operand){.number = constant(m, NPU_PIPE_V)}, 1);
+    emit_barrier(m, NPU_PIPE_V);
     note_touch(m, bits.buffer, false);
 }
 

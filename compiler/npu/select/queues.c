@@ -81,7 +81,7 @@ static Channel open_channel(Selector *s, NpuPipe from, NpuPipe to, int count) {
     return channel;
 }
 
-static void emit_flag(Machine *m, NpuOp op, const Channel *channel, Number *slot) {
+static void emit_slot_flag(Machine *m, NpuOp op, const Channel *channel, Number *slot) {
     int64_t mask = (1 << EVENT_BITS) - 1;
     Number *event = plus(m, slot, constant(m, channel->events & mask));
     if (slot->is_constant) {
@@ -91,10 +91,7 @@ static void emit_flag(Machine *m, NpuOp op, const Channel *channel, Number *slot
                          scaled(m, slot, EVENT_BITS));
         event = compute2(m, NPU_AND, TYPE_I64, event, constant(m, mask));
     }
-    Operand operands[] = {{.number = constant(m, channel->from)},
-                          {.number = constant(m, channel->to)},
-                          {.number = event}};
-    emit_npu(m, npu_opcode(op, TYPE_NONE), operands, COUNT_OF(operands));
+    emit_flag(m, op, channel->from, channel->to, event);
 }
 
 static void emit_reuse_flags(const Selector *s, NpuOp op) {
@@ -102,7 +99,7 @@ static void emit_reuse_flags(const Selector *s, NpuOp op) {
         const Storage *storage = s->kernel->storages.items[i];
         s->m->span = storage->span;
         for (int slot = 0; storage->position != POSITION_NONE && slot < storage->count; slot++)
-            emit_flag(s->m, op, &s->declared[i].reuse, constant(s->m, slot));
+            emit_slot_flag(s->m, op, &s->declared[i].reuse, constant(s->m, slot));
     }
     s->m->span = s->kernel->span;
 }
@@ -185,8 +182,7 @@ void select_queue_call(const Selector *s, const Value *call) {
     // The end of the kernel frees what is still held, by a name that none of its work went by.
     bool reclaims = releases && !buffer->was_acquired;
     if (reclaims)
-        emit_npu(m, npu_opcode(NPU_PIPE_BARRIER, TYPE_NONE),
-                 &(Operand){.number = constant(m, NPU_PIPE_ALL)}, 1);
+        emit_barrier(m, NPU_PIPE_ALL);
     buffer->was_acquired = true;
     begin_step(m);
     Operand mark[] = {tile_start(m, &form_of(s, held)->dense),
@@ -197,7 +193,8 @@ void select_queue_call(const Selector *s, const Value *call) {
     m->step->handover = releases ? HANDOVER_RELEASE : HANDOVER_ACQUIRE;
     m->step->flag = channel == &declared->ready ? declared->as_one : NULL;
     note_touch(m, buffer, true);
-    emit_flag(m, releases ? NPU_SET_FLAG : NPU_WAIT_FLAG, channel, number_of(s, held->args[0]));
+    emit_slot_flag(m, releases ? NPU_SET_FLAG : NPU_WAIT_FLAG, channel,
+                   number_of(s, held->args[0]));
     end_step(m);
 }
 

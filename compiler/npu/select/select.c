@@ -190,13 +190,13 @@ static void select_operation(Selector *s, const Value *value) {
     case OP_INTRINSIC:
         select_intrinsic(s, value);
         break;
-    CASE_GRAPH:
     case OP_GEMM:
         select_gemm(s, value);
         break;
     case OP_TENSOR:
     case OP_TEXT:
         break;
+    CASE_GRAPH:
     case OP_RESHAPE:
     case OP_MATMUL:
     case OP_THREADS:
@@ -265,7 +265,7 @@ static void number_cores_of_blocks(Selector *s) {
     Machine *m = s->m;
     open_client(m, s->kernel, s->core);
     s->core = plus(m, times(m, m->client->subblock, s->cores), s->core);
-    s->cores = scaled(m, s->cores, 2);
+    s->cores = scaled(m, s->cores, NPU_VECTORS_PER_CUBE);
 }
 
 static bool uses_cube(const Kernel *kernel) {
