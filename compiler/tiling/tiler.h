@@ -182,14 +182,17 @@ Kernel *forward_variables(Context *context, const Kernel *kernel);
 
 // lifetime.c
 void trace_lifetimes(Tiler *t, const Kernel *kernel);
+// What stands for an old value here, or null if it waits. A kept tile may be a LOCAL.
+Value *computed_value(const Tiler *t, const Value *old);
+bool may_spread_over_cores(const Tiler *t);
+
+// overlap.c
+
 // Two buffers of one queue are either the same bytes or wholly apart. Either may be null.
 bool may_be_same_memory(const Value *a, const Value *b);
 // Whether two old loads or stores may share an element, in one trip of the loops around both. `b`
 // may also be a device step.
 bool accesses_overlap(const Tiler *t, const Value *a, const Value *b);
-// What stands for an old value here, or null if it waits. A kept tile may be a LOCAL.
-Value *computed_value(const Tiler *t, const Value *old);
-bool may_spread_over_cores(const Tiler *t);
 
 // keep.c. What keeps a value returns false or null after reporting that it has no bound.
 int64_t size_bound(const Tiler *t, const Value *old);
@@ -234,6 +237,9 @@ int subscript_stepping(const Position *position, int axis);
 const Position *position_before_reshape(Group *g, const Value *reshape, const Position *position);
 // Undoes the divisions of a reshape where they only spell out an address in a dense tensor.
 const Position *undivided_position(Group *g, const Value *tensor, const Position *position);
+
+// merge.c
+
 // Makes one axis of any two that every access runs through as one.
 void merge_contiguous_axes(Group *g);
 

@@ -174,6 +174,10 @@ Number *both_hold(Machine *m, Number *a, Number *b) {
     return indexed(m, NPU_AND, a, b, 0, 1, 1);
 }
 
+Number *either_holds(Machine *m, Number *a, Number *b) {
+    return is_positive(m, plus(m, a, b));
+}
+
 Number *divided(Machine *m, Number *a, int64_t divisor) {
     if (divisor == 1)
         return a;

@@ -36,6 +36,7 @@ Number *is_positive(Machine *m, Number *a);
 Number *is_multiple(Machine *m, Number *a, int64_t power_of_two);
 // Of two truth values.
 Number *both_hold(Machine *m, Number *a, Number *b);
+Number *either_holds(Machine *m, Number *a, Number *b);
 // `a` is not negative.
 Number *divided(Machine *m, Number *a, int64_t divisor);
 Number *divided_up(Machine *m, Number *a, int64_t divisor);

@@ -3,7 +3,6 @@
 // of the other before its own work. Rows too long for that may have fewer.
 #include "compiler/ir/prove.h"
 #include "compiler/npu/cube/gemm.h"
-#include "compiler/npu/select/nibbles.h"
 #include "compiler/npu/select/selector.h"
 
 #include <sys/param.h>

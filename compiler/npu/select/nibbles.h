@@ -3,7 +3,7 @@
 #ifndef TILEC_NPU_SELECT_NIBBLES_H
 #define TILEC_NPU_SELECT_NIBBLES_H
 
-#include "compiler/npu/select/selector.h"
+#include "compiler/npu/select/tile.h"
 
 static inline bool param_is_packed(const Machine *m, int param) {
     return param >= 0 && m->signature->params[param].type_bits == 4;
@@ -17,8 +17,5 @@ Number *read_nibble(Machine *m, const Tile *tensor, Number *row, Number *column)
 void write_nibble(Machine *m, const Tile *tensor, Number *row, Number *column, Number *value);
 // Between a dense tile and adjacent columns of a tensor.
 void transfer_nibbles(Machine *m, const Tile *chip, const Tile *tensor, bool loads);
-
-// How many cores may share a parallel loop: one, if two might otherwise write the same byte.
-Number *cores_for_loop(const Selector *s, const Value *loop);
 
 #endif

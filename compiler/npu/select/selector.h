@@ -108,6 +108,10 @@ void note_overrun(const Selector *s, const Storage *storage, int64_t bytes, bool
 // intrinsics.c
 void select_intrinsic(const Selector *s, const Value *value);
 
+// shared_bytes.c
+// How many cores may share a parallel loop: one, if two might otherwise write the same byte.
+Number *cores_for_loop(const Selector *s, const Value *loop);
+
 // loops.c
 void select_for(Selector *s, const Value *loop);
 void select_loop(Selector *s, const Value *loop);
