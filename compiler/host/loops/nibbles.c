@@ -2,7 +2,7 @@
 // that byte may be another thread's.
 #include "compiler/host/lanes/convert.h"
 #include "compiler/host/loops/memory.h"
-#include "compiler/host/loops/products/products.h"
+#include "compiler/host/loops/routine.h"
 
 enum {
     NIBBLE = 4,

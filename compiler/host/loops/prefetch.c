@@ -5,7 +5,6 @@
 #include "runtime/abi.h"
 
 enum {
-    LINE_BYTES = 64,
     MOST_NEXT_ROWS = 6,
     SHORT_ROW_BYTES = 256,  // it ends before the hardware has learnt to follow it
     LEAD_FOR_A_ROW = 128,   // bytes, for each row that is read at once
@@ -143,11 +142,19 @@ Prefetches prefetch_plan_matrix(Emitter *e, const Value *fused) {
     return prefetches;
 }
 
-// A read, into the second cache, of data: the first cache is busy with the present work.
+// A read of data. The higher the locality, the nearer the cache.
+static void fetch(Emitter *e, LLVMValueRef pointer, unsigned locality) {
+    LLVMValueRef args[] = {pointer, LLVMConstInt(e->i32, 0, false),
+                           LLVMConstInt(e->i32, locality, false), LLVMConstInt(e->i32, 1, false)};
+    lanes_intrinsic(e->lanes, "llvm.prefetch", &e->pointer, 1, args, COUNT_OF(args));
+}
+
 void prefetch_line(Emitter *e, LLVMValueRef pointer) {
-    LLVMValueRef args[] = {pointer, LLVMConstInt(e->i32, 0, false), LLVMConstInt(e->i32, 2, false),
-                           LLVMConstInt(e->i32, 1, false)};
-    lanes_intrinsic(e->lanes, "llvm.prefetch", &e->pointer, 1, args, 4);
+    fetch(e, pointer, 2);
+}
+
+void prefetch_line_near(Emitter *e, LLVMValueRef pointer) {
+    fetch(e, pointer, 3);
 }
 
 void prefetch_emit(Emitter *e, const Prefetches *prefetches, LLVMValueRef at, int lanes) {

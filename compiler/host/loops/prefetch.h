@@ -7,6 +7,7 @@
 #include "compiler/host/loops/memory.h"
 
 enum {
+    LINE_BYTES = 64,
     MOST_PREFETCHES = 8
 };
 
@@ -24,7 +25,10 @@ typedef struct {
 // Of one element of a FUSED, in the units of ops.def.
 int fused_cost(const Value *fused);
 
+// Into the second cache: the first is busy with the present work.
 void prefetch_line(Emitter *e, LLVMValueRef pointer);
+// Into the first.
+void prefetch_line_near(Emitter *e, LLVMValueRef pointer);
 
 Prefetches prefetch_plan(Emitter *e, const Value *fused);
 // For an unrolled block, which fetches a little further on in the rows of its matrix instead.

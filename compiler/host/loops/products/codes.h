@@ -12,7 +12,6 @@
 enum {
     SEGMENT_WORDS = CODES_PER_SEGMENT / CODES_PER_WORD,
     SEGMENT_BYTES = SEGMENT_WORDS * WORD_BYTES, // within which shuffles are cheap
-    LINE_BYTES = 64,
     // So many registers of unsigned values and of i8 suit dot_add_small_bytes.
     MOST_WHOLE_DOTS = INT16_MIN / (2 * 2 * LARGEST_WHOLE_CODE * INT8_MIN),
 };

@@ -10,7 +10,6 @@ enum {
     BYTE_ROWS = 4,           // without VNNI, which takes two more registers
     STEPS_FOR_AN_EXCESS = 2, // of a strip; more words that would saturate make splitting faster
     UNROLLED_STEPS = 4,
-    LINE_BYTES = 64,
     STREAMING_ROWS = 2,
     FETCHED_BYTES = 4096, // ahead
 };
@@ -152,12 +151,6 @@ static void store_sums(const Tile *t, const LLVMValueRef *outs, bool adds) {
     }
 }
 
-static void fetch_for_writing(Emitter *e, LLVMValueRef pointer) {
-    LLVMValueRef args[] = {pointer, LLVMConstInt(e->i32, 0, false), LLVMConstInt(e->i32, 3, false),
-                           LLVMConstInt(e->i32, 1, false)};
-    lanes_intrinsic(e->lanes, "llvm.prefetch", &e->pointer, 1, args, COUNT_OF(args));
-}
-
 static void emit_tile(Tile *t, LLVMValueRef column) {
     Emitter *e = t->e;
     t->right = panel_column(e, t->params[RIGHT], t->params[RIGHT_PANEL], column);
@@ -170,7 +163,7 @@ static void emit_tile(Tile *t, LLVMValueRef column) {
         outs[row] =
             pointer_step(e, corner, emit_add(e, t->row, emit_int(e, row)), t->params[OUT_STRIDE]);
         for (int64_t last = bytes - 1; last >= 0; last -= LINE_BYTES)
-            fetch_for_writing(e, emit_offset(e, outs[row], emit_int(e, last)));
+            prefetch_line_near(e, emit_offset(e, outs[row], emit_int(e, last)));
         LLVMValueRef start = emit_read(e, t->start[row]);
         LLVMSetVolatile(start, t->rooms != NULL); // or it takes a register from the steps
         for (int v = 0; v < t->vectors; v++)

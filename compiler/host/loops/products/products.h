@@ -7,24 +7,19 @@
 #define TILEC_HOST_LOOPS_PRODUCTS_PRODUCTS_H
 
 #include "compiler/host/loops/memory.h"
+#include "compiler/host/loops/routine.h"
 
 enum {
     WORD_BYTES = 4,
     // The byte dot product takes one factor unsigned, so panels of i8 hold each element plus 128.
     BYTE_BIAS = 0x80,
-    MOST_ROUTINE_PARAMS = 15,
 };
 
 void emit_product(Emitter *e, const Value *fused);       // kernel.c
 void emit_panels(Emitter *e, const Value *fused);        // panels.c
-void emit_coded_product(Emitter *e, const Value *fused); // codes.c
+void emit_coded_product(Emitter *e, const Value *fused); // coded_product.c
 
-// routine.c
-
-// Calls the function `name` on `args`. If the module lacks it, `body` writes it from its `params`.
-typedef void (*RoutineBody)(Emitter *e, const LLVMValueRef *params, const void *settings);
-void call_routine_once(Emitter *e, const char *name, RoutineBody body, const void *settings,
-                       const LLVMValueRef *args, int count);
+// matrix.c
 
 // Where an access to a matrix starts, and how many bytes further its next row, column and panel
 // are.
@@ -35,8 +30,6 @@ typedef struct {
 } Matrix;
 
 Matrix matrix_of(Emitter *e, const Value *access);
-// `count` times `bytes` further on.
-LLVMValueRef pointer_step(Emitter *e, LLVMValueRef pointer, LLVMValueRef count, LLVMValueRef bytes);
 // The word of a column in the first step of its panel.
 LLVMValueRef panel_column(Emitter *e, LLVMValueRef base, LLVMValueRef panel, LLVMValueRef column);
 
