@@ -10,7 +10,8 @@ bool intrinsic_moves(NpuOp op) {
     return npu_operand_index(op, NPU_ROLE_LENGTH) >= 0;
 }
 
-bool intrinsic_moves_bytes(NpuOp op) {
+// Rather than blocks.
+static bool moves_bytes(NpuOp op) {
     NpuForm form = npu_op_table[op].form;
     return form == NPU_FORM_LOAD_BYTES || form == NPU_FORM_STORE_BYTES;
 }
@@ -72,7 +73,7 @@ Bursts intrinsic_bursts(Builder *b, const Intrinsic *intrinsic, int site) {
     Value *block = ir_int(b, elements_in_block(memory->type));
     Value *size = ir_int(b, type_bytes(memory->type));
     Value *gap = numbers[site == SITE_DST ? NPU_ROLE_DST_GAP : NPU_ROLE_SRC_GAP];
-    bool in_bytes = intrinsic_moves_bytes(intrinsic->opcode.op);
+    bool in_bytes = moves_bytes(intrinsic->opcode.op);
     Value *payload = intrinsic->lanes == LANES_COUNT ? intrinsic->mask[0]
                      : in_bytes ? ir_binary(b, OP_DIV, numbers[NPU_ROLE_LENGTH], size)
                                 : ir_mul(b, numbers[NPU_ROLE_LENGTH], block);

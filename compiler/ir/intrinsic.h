@@ -9,8 +9,6 @@ static inline int elements_in_block(Type type) {
 }
 
 bool intrinsic_moves(NpuOp op);
-// Whether it is a move that counts bytes rather than blocks.
-bool intrinsic_moves_bytes(NpuOp op);
 bool intrinsic_compares(NpuOp op);
 bool intrinsic_reduces(NpuOp op);
 

@@ -49,7 +49,6 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    const char *summary;
     Effect effect;
     // Maps only:
     int arity;

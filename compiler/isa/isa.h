@@ -17,7 +17,6 @@ enum {
     NPU_MAX_OPERANDS = 34, // with the values of a trap
 
     NPU_VECTORS_PER_CUBE = 2,
-    NPU_CUBE_CORES = NPU_VECTOR_CORES / NPU_VECTORS_PER_CUBE,
     NPU_L1_BYTES = 512 << 10,
     NPU_L0A_BYTES = 64 << 10,
     NPU_L0B_BYTES = 64 << 10,

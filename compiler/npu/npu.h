@@ -1,4 +1,4 @@
-// The Atlas A2 back end: from the Tile IR to vector-unit assembly.
+// The Atlas A2 back end: from the Tile IR to assembly for its vector and cube cores.
 #ifndef TILEC_NPU_NPU_H
 #define TILEC_NPU_NPU_H
 

@@ -77,10 +77,6 @@ static NpuRegion *add_region(NpuKernel *kernel, const char *name, NpuMemory memo
     return region;
 }
 
-NpuRegion *npu_add_buffer(NpuKernel *kernel, const char *name, int64_t address, int64_t bytes) {
-    return npu_add_buffer_in(kernel, NPU_MEMORY_UB, name, address, bytes);
-}
-
 NpuRegion *npu_add_buffer_in(NpuKernel *kernel, NpuMemory memory, const char *name, int64_t address,
                              int64_t bytes) {
     NpuRegion *buffer = add_region(kernel, name, memory);

@@ -141,7 +141,6 @@ uint64_t npu_dims_of_weights(const NpuGraph *graph);
 // `name` is a hint, or null: it is made a legal name, and gets a number if it is taken.
 NpuRegister *npu_add_register(NpuKernel *kernel, const char *name, Type type);
 NpuLabel *npu_add_label(NpuKernel *kernel, const char *name);
-NpuRegion *npu_add_buffer(NpuKernel *kernel, const char *name, int64_t address, int64_t bytes);
 NpuRegion *npu_add_buffer_in(NpuKernel *kernel, NpuMemory memory, const char *name, int64_t address,
                              int64_t bytes);
 // Scratch in GM, shared by the cores and unset at launch. Of `spec`, which is copied, the name,
@@ -169,12 +168,6 @@ NpuInstruction *npu_instruction(Arena *arena, NpuPlace place, NpuOpcode opcode,
 
 static inline NpuOperand npu_int(int64_t number) {
     return (NpuOperand){.constant.i = number};
-}
-
-static inline NpuOperand npu_float(float number) {
-    NpuOperand operand = {0};
-    operand.constant.f = number;
-    return operand;
 }
 
 static inline NpuOperand npu_reg(const NpuRegister *reg) {

@@ -14,7 +14,9 @@ Kernel *find_parallel_loops(Context *context, const Kernel *kernel);
 // loop. Returns `kernel` itself if there is no such loop.
 const Kernel *shrink_to_rows(Context *context, const Kernel *kernel);
 
+// Moves ahead of a loop the reductions that it does not change.
 Kernel *hoist_invariant_reductions(Context *context, const Kernel *kernel);
+// Turns a reduction along a short axis into maps of its slices.
 Kernel *unroll_short_reductions(Context *context, const Kernel *kernel);
 
 // Finds each arg-reduction's place with two plain reductions: the extreme, then the lowest index

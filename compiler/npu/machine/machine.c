@@ -40,7 +40,7 @@ Buffer *machine_buffer(Machine *m, int64_t bytes) {
     return buffer;
 }
 
-Node *node_new(Machine *m, NodeKind kind, Span span) {
+static Node *node_new(Machine *m, NodeKind kind, Span span) {
     Node *node = ARENA_NEW(m->arena, Node);
     node->kind = kind;
     node->span = span;

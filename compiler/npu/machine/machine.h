@@ -192,7 +192,6 @@ typedef struct Machine {
 Machine *machine_new(Context *context, Arena *arena, const tile_signature *signature);
 Buffer *machine_buffer(Machine *m, int64_t bytes);
 
-Node *node_new(Machine *m, NodeKind kind, Span span);
 Node *node_instruction(Machine *m, Span span, NpuOpcode opcode, const Operand *operands, int count);
 // Puts `node` before `next`, or last if that is null.
 void node_insert(NodeSequence *sequence, Node *next, Node *node);

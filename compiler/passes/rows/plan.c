@@ -46,7 +46,9 @@ static Use *use_of(Planner *p, const Value *value) {
     return use;
 }
 
-int source_axis(const Value *access, int along, unsigned candidates) {
+// The axis of its source that `access` walks through, whole and alone, along its axis `along`;
+// NO_AXIS if none of `candidates`, a bit for each.
+static int source_axis(const Value *access, int along, unsigned candidates) {
     for (int axis = 0; axis < access->access->rank; axis++) {
         const Index *index = &access->access->at[axis];
         if (candidates >> axis & 1 && ir_is(index->offset, 0) &&

@@ -28,8 +28,4 @@ typedef struct {
 // By id. Null if there is no such loop.
 const RowFacts *plan_rows(Arena *arena, const Kernel *kernel);
 
-// The axis of its source that `access` walks through, whole and alone, along its axis `along`;
-// NO_AXIS if none of `candidates`, a bit for each.
-int source_axis(const Value *access, int along, unsigned candidates);
-
 #endif
