@@ -2,6 +2,7 @@
 
 #include "compiler/ir/sequence.h"
 #include "compiler/ir/signature.h"
+#include "compiler/ir/walk.h"
 
 #include <limits.h>
 #include <sys/param.h>
@@ -44,14 +45,6 @@ static void add_uses(Survey *survey, Value *statement, const Value *value) {
             add_write(survey, statement, value->args[i]);
 }
 
-static void add_all_uses(Survey *survey, Value *statement, const Value *value) {
-    add_uses(survey, statement, value);
-    const Block *blocks[] = {value->body, value->otherwise};
-    for (int i = 0; i < 2 && blocks[i]; i++)
-        FOR_EACH_VALUE (inner, blocks[i])
-            add_all_uses(survey, statement, inner);
-}
-
 // A scalar that comes from data may be an index, which an assert guards.
 static void classify(const Survey *survey, const Value *value) {
     Usage *usage = &survey->usages[value->id];
@@ -65,9 +58,7 @@ static void classify(const Survey *survey, const Value *value) {
         usage->is_plain_scalar &= operand->is_plain_scalar;
         usage->is_movable &= operand->is_movable;
     }
-    usage->is_movable |=
-        usage->is_plain_scalar ||
-        (value->op == OP_TENSOR && survey->graph->params.items[value->slot].role == TILE_PARAM_IN);
+    usage->is_movable |= usage->is_plain_scalar || ir_is_read_only(survey->graph, value);
 }
 
 static void mark_known(Usage *usages, const Value *extent) {
@@ -122,7 +113,8 @@ const Usage *survey_graph(Context *context, const Kernel *graph) {
     int position = 0;
     FOR_EACH_VALUE (value, graph->body) {
         survey.usages[value->id].position = position++;
-        add_all_uses(&survey, value, value);
+        FOR_EACH_INNER (inner, value)
+            add_uses(&survey, value, inner);
         classify(&survey, value);
     }
     find_varying_inputs(&survey);

@@ -40,7 +40,7 @@ Buffer *machine_buffer(Machine *m, int64_t bytes) {
     return buffer;
 }
 
-Node *node_new(Machine *m, NodeKind kind, Span span) {
+static Node *node_new(Machine *m, NodeKind kind, Span span) {
     Node *node = ARENA_NEW(m->arena, Node);
     node->kind = kind;
     node->span = span;
@@ -58,7 +58,7 @@ Node *node_instruction(Machine *m, Span span, NpuOpcode opcode, const Operand *o
     return node;
 }
 
-void node_insert(Sequence *sequence, Node *next, Node *node) {
+void node_insert(NodeSequence *sequence, Node *next, Node *node) {
     node->in = sequence;
     node->next = next;
     node->previous = next ? next->previous : sequence->last;
@@ -88,14 +88,11 @@ Node *node_following(const Node *node, const Node *within) {
 }
 
 Number *node_result(const Node *node) {
-    if (node->kind != NODE_INSTRUCTION || node->operand_count == 0)
-        return NULL;
-    NpuOperandKind kind = npu_operand_info(node->opcode.op, 0)->kind;
-    bool assigns = kind == NPU_OPERAND_RESULT || kind == NPU_OPERAND_INTEGER_RESULT;
+    bool assigns = node->kind == NODE_INSTRUCTION && npu_has_result(node->opcode.op);
     return assigns ? node->operands[0].number : NULL;
 }
 
-static int number_sequence(const Sequence *sequence, int position) {
+static int number_sequence(const NodeSequence *sequence, int position) {
     FOR_EACH_NODE (node, sequence) {
         node->position = ++position;
         position = number_sequence(&node->otherwise, number_sequence(&node->body, position));
@@ -150,13 +147,19 @@ void emit_barrier(Machine *m, NpuPipe pipe) {
              1);
 }
 
+void emit_flag(Machine *m, NpuOp op, NpuPipe from, NpuPipe to, Number *id) {
+    Operand operands[] = {
+        {.number = constant(m, from)}, {.number = constant(m, to)}, {.number = id}};
+    emit_npu(m, npu_opcode(op, TYPE_NONE), operands, COUNT_OF(operands));
+}
+
 void emit_marker(Machine *m, NodeKind kind, const Trip *trip) {
     Node *node = node_new(m, kind, m->span);
     node->trip = trip;
     node_insert(m->at, NULL, node);
 }
 
-static void enter(Machine *m, Sequence *sequence) {
+static void enter(Machine *m, NodeSequence *sequence) {
     sequence->outer = m->at;
     sequence->depth = m->at->depth + 1;
     sequence->open = true;
@@ -210,7 +213,7 @@ void begin_else(Machine *m) {
     enter(m, &leave(m)->otherwise);
 }
 
-static void splice(Machine *m, const Sequence *sequence) {
+static void splice(Machine *m, const NodeSequence *sequence) {
     for (Node *node = sequence->first, *next; node; node = next) {
         next = node->next;
         node_insert(m->at, NULL, node);

@@ -6,10 +6,13 @@
 #ifndef TILEC_NPU_MACHINE_MACHINE_H
 #define TILEC_NPU_MACHINE_MACHINE_H
 
-#include "compiler/npu/program.h"
+#include "compiler/base/context.h"
+#include "compiler/base/table.h"
+#include "compiler/isa/isa.h"
+#include "runtime/abi.h"
 
 typedef struct Node Node;
-typedef struct Sequence Sequence;
+typedef struct NodeSequence NodeSequence;
 typedef struct Buffer Buffer;
 typedef struct Client Client;
 
@@ -22,11 +25,11 @@ typedef struct {
     int64_t low; // what is known of an index: its range, and a power of two that divides it
     int64_t high;
     int64_t multiple;
-    Sequence *home; // where it is computed; null for a constant
+    NodeSequence *home; // where it is computed; null for a constant
     const char *name;
     bool live;
-    Sequence *readers; // the innermost that holds them all
-    const NpuRegister *reg;
+    NodeSequence *readers; // the innermost that holds them all
+    const struct NpuRegister *reg;
 } Number;
 
 // A tensor parameter, a workspace, or storage in a core.
@@ -47,7 +50,7 @@ struct Buffer {
     int last;
     Buffer *replaces; // an operand that it overwrites in place, or its twin in a loop
     int64_t address;
-    const NpuRegion *region;
+    const struct NpuRegion *region;
 };
 
 // With a buffer, an address: `number` counts bytes from its start.
@@ -96,11 +99,11 @@ typedef enum {
     HANDOVER_RELEASE,
 } Handover;
 
-struct Sequence {
+struct NodeSequence {
     Node *first;
     Node *last;
     Node *owner;
-    Sequence *outer;
+    NodeSequence *outer;
     int depth;
     bool open; // still being appended to
 };
@@ -110,7 +113,7 @@ typedef struct Flag Flag;
 struct Node {
     NodeKind kind;
     Span span;
-    Sequence *in;
+    NodeSequence *in;
     Node *previous;
     Node *next;
 
@@ -124,8 +127,8 @@ struct Node {
     const Trip *trip;
 
     Number *condition;
-    Sequence body;
-    Sequence otherwise;
+    NodeSequence body;
+    NodeSequence otherwise;
     Node *target;
     bool is_target;
     Crew crew;
@@ -137,7 +140,7 @@ struct Node {
     int item;
     unsigned needs;
     Flag *flag;
-    const NpuLabel *exit;
+    const struct NpuLabel *exit;
     uint64_t *head_state;
     uint64_t *exit_state;
 };
@@ -162,7 +165,7 @@ typedef struct Machine {
     Number **scalars; // by parameter
     Number **dims;
     BufferList buffers; // those in the core
-    Sequence code;
+    NodeSequence code;
     Client *client; // these two are null unless the kernel uses the cube
     struct Machine *cube;
     int64_t longest_doubled; // the longest row that is sure of two buffers for each move
@@ -175,7 +178,7 @@ typedef struct Machine {
     unsigned events_taken[NPU_PIPE_ALL][NPU_PIPE_ALL]; // bit n if the author or a queue has id n
 
     // While it is being built:
-    Sequence *at;
+    NodeSequence *at;
     Span span;
     const char *name; // for new buffers
     Node *step;
@@ -189,10 +192,9 @@ typedef struct Machine {
 Machine *machine_new(Context *context, Arena *arena, const tile_signature *signature);
 Buffer *machine_buffer(Machine *m, int64_t bytes);
 
-Node *node_new(Machine *m, NodeKind kind, Span span);
 Node *node_instruction(Machine *m, Span span, NpuOpcode opcode, const Operand *operands, int count);
 // Puts `node` before `next`, or last if that is null.
-void node_insert(Sequence *sequence, Node *next, Node *node);
+void node_insert(NodeSequence *sequence, Node *next, Node *node);
 // Leaves the node's own links alone, so that a walk can go on from it.
 void node_remove(Node *node);
 // The node after this one in program order, inner ones included, or null once `within` is left.
@@ -217,6 +219,8 @@ typedef struct {
 
 void emit_roles(Machine *m, NpuOpcode opcode, const Roles *roles);
 void emit_barrier(Machine *m, NpuPipe pipe);
+// A set_flag or wait_flag.
+void emit_flag(Machine *m, NpuOp op, NpuPipe from, NpuPipe to, Number *id);
 // Records an access of the open step that no operand shows.
 void note_touch(Machine *m, Buffer *buffer, bool writes);
 void emit_marker(Machine *m, NodeKind kind, const Trip *trip);

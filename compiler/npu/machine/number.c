@@ -64,7 +64,7 @@ Number *compute(Machine *m, NpuOpcode opcode, Number *a, Number *b, Number *c) {
     result->is_computed = true;
     result->home = &m->code;
     for (; count < COUNT_OF(operands) && operands[count].number; count++) {
-        Sequence *home = operands[count].number->home;
+        NodeSequence *home = operands[count].number->home;
         if (home && home->depth > result->home->depth)
             result->home = home;
     }
@@ -172,6 +172,10 @@ Number *both_hold(Machine *m, Number *a, Number *b) {
     if (b->is_constant)
         return b->constant.i ? a : b;
     return indexed(m, NPU_AND, a, b, 0, 1, 1);
+}
+
+Number *either_holds(Machine *m, Number *a, Number *b) {
+    return is_positive(m, plus(m, a, b));
 }
 
 Number *divided(Machine *m, Number *a, int64_t divisor) {

@@ -63,7 +63,7 @@ Tile uniform_bits(Machine *m, const Tile *dense, Number *truth) {
 
 // The address of the bits reaches vsel through UB and the compare register.
 void choose_lanes(Machine *m, const Tile *dst, const Tile *bits, const Tile *a, const Tile *b) {
-    Tile pointer = tile_vector(m, TYPE_U32, constant(m, block_elements(TYPE_U32)));
+    Tile pointer = tile_vector(m, TYPE_U32, constant(m, elements_in_block(TYPE_U32)));
     begin_step(m);
     set_count_mode(m, pointer.columns);
     Roles roles = {.of = {[NPU_ROLE_DST] = tile_start(m, &pointer),
@@ -76,8 +76,7 @@ void choose_lanes(Machine *m, const Tile *dst, const Tile *bits, const Tile *a, 
 
     begin_step(m);
     emit_npu(m, npu_opcode(NPU_SET_CMPMASK, TYPE_NONE), &roles.of[NPU_ROLE_DST], 1);
-    emit_npu(m, npu_opcode(NPU_PIPE_BARRIER, TYPE_NONE),
-             &(Operand){.number = constant(m, NPU_PIPE_V)}, 1);
+    emit_barrier(m, NPU_PIPE_V);
     note_touch(m, bits->buffer, false);
     sweep(m, &(Sweep){.opcode = npu_opcode(NPU_VSEL, dst->type),
                       .dst = dst,

@@ -51,7 +51,7 @@ static Tile stage_choice(Machine *m, Type type, Number *scalar, Operand bits) {
         scalar = plus(m, bits.number, constant(m, bits.buffer->address));
     }
     m->name = "choice";
-    Tile block = tile_vector(m, type, constant(m, block_elements(type)));
+    Tile block = tile_vector(m, type, constant(m, elements_in_block(type)));
     fill_tile(m, &block, scalar);
     return block;
 }
@@ -65,8 +65,7 @@ static void begin_choice(const Selector *s, const Intrinsic *choice, Roles *role
         roles->of[NPU_ROLE_SRC1] = bits;
     begin_step(m);
     emit_npu(m, npu_opcode(NPU_SET_CMPMASK, TYPE_NONE), &staged, 1);
-    emit_npu(m, npu_opcode(NPU_PIPE_BARRIER, TYPE_NONE),
-             &(Operand){.number = constant(m, NPU_PIPE_V)}, 1);
+    emit_barrier(m, NPU_PIPE_V);
     note_touch(m, bits.buffer, false);
 }
 

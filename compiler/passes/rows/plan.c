@@ -1,5 +1,7 @@
 #include "compiler/passes/rows/plan.h"
 
+#include "compiler/ir/walk.h"
+
 // What the loop under study, with all that has sunk into it, does with one value.
 typedef struct {
     const Value *loop; // the rest is stale if this is another
@@ -21,23 +23,19 @@ typedef struct {
     ValueList memories;
 } Planner;
 
-static void count_uses(RowFacts *facts, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
+static void count_uses(RowFacts *facts, const Kernel *kernel) {
+    FOR_ALL_VALUES (value, kernel) {
         Operands operands;
         ir_operands(value, &operands);
         if (value->op == OP_STORE) {
             const Value *memory = value->args[0];
-            if (!facts[memory->id].uses && memory->block == block &&
+            if (!facts[memory->id].uses && memory->block == value->block &&
                 value->args[1]->shape.rank == 0 && shape_equal(&value->shape, &memory->shape) &&
                 !access_is_gather(value->access))
                 facts[memory->id].fill = value;
         }
         for (int i = 0; i < operands.count; i++)
             facts[operands.items[i]->id].uses++;
-        if (value->body)
-            count_uses(facts, value->body);
-        if (value->otherwise)
-            count_uses(facts, value->otherwise);
     }
 }
 
@@ -48,18 +46,13 @@ static Use *use_of(Planner *p, const Value *value) {
     return use;
 }
 
-static bool steps_only_along(const Index *index, int along) {
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        if (axis == along ? !index->steps[axis] || !ir_is(index->steps[axis], 1)
-                          : index->steps[axis] != NULL)
-            return false;
-    return true;
-}
-
-int source_axis(const Value *access, int along, unsigned candidates) {
+// The axis of its source that `access` walks through, whole and alone, along its axis `along`;
+// NO_AXIS if none of `candidates`, a bit for each.
+static int source_axis(const Value *access, int along, unsigned candidates) {
     for (int axis = 0; axis < access->access->rank; axis++) {
         const Index *index = &access->access->at[axis];
-        if (candidates >> axis & 1 && ir_is(index->offset, 0) && steps_only_along(index, along))
+        if (candidates >> axis & 1 && ir_is(index->offset, 0) &&
+            index_steps_only_along(index, along))
             return axis;
     }
     return NO_AXIS;
@@ -83,7 +76,7 @@ static bool survey_body(Planner *p, const Block *block) {
             unsigned own_axes = 0;
             for (int axis = 0; axis < value->access->rank; axis++) {
                 const Index *index = &value->access->at[axis];
-                if (index->offset == p->loop && steps_only_along(index, NO_AXIS))
+                if (index->offset == p->loop && index_steps_only_along(index, NO_AXIS))
                     own_axes |= 1U << axis;
             }
             note_access(p, value, own_axes);
@@ -239,22 +232,13 @@ static void plan_loop(Planner *p, const Value *loop) {
     adopt(p, &plan);
 }
 
-static void plan_block(Planner *p, const Block *block) {
-    FOR_EACH_VALUE (value, block) {
-        if (value->op == OP_FOR)
-            plan_loop(p, value);
-        if (value->body)
-            plan_block(p, value->body);
-        if (value->otherwise)
-            plan_block(p, value->otherwise);
-    }
-}
-
 const RowFacts *plan_rows(Arena *arena, const Kernel *kernel) {
     Planner planner = {.arena = arena,
                        .facts = ARENA_ARRAY(arena, RowFacts, (size_t)kernel->value_count),
                        .uses = ARENA_ARRAY(arena, Use, (size_t)kernel->value_count)};
-    count_uses(planner.facts, kernel->body);
-    plan_block(&planner, kernel->body);
+    count_uses(planner.facts, kernel);
+    FOR_ALL_VALUES (value, kernel)
+        if (value->op == OP_FOR)
+            plan_loop(&planner, value);
     return planner.found ? planner.facts : NULL;
 }
