@@ -2,7 +2,7 @@
 #include "tests/cce/card.h"
 
 #include "tests/cce/bridge.h"
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -2,8 +2,8 @@
 // A2 kernel as CCE C, pipes it to the shell command in CCE_COMPILE, and calls the launch stub.
 #include "tests/cce/card.h"
 #include "tests/cce/library.h"
+#include "tools/sim/core/core.h"
 #include "tools/sim/interpret.h"
-#include "tools/sim/machine/core.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "compiler/check/check.h"
 #include "tools/json/json.h"
-#include "tools/sim/finding.h"
+#include "tools/sim/core/finding.h"
 
 enum {
     CASE_FORMAT_VERSION = 1,

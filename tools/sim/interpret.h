@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_INTERPRET_H
 #define TILEC_SIM_INTERPRET_H
 
-#include "tools/sim/observer.h"
+#include "tools/sim/machine/observer.h"
 
 typedef struct {
     tile_context *context;

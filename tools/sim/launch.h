@@ -2,8 +2,8 @@
 #ifndef TILEC_SIM_LAUNCH_H
 #define TILEC_SIM_LAUNCH_H
 
+#include "tools/sim/core/core.h"
 #include "tools/sim/interpret.h"
-#include "tools/sim/machine/core.h"
 
 typedef struct {
     int blocks;       // cores to launch on; 0 leaves it to the kernel and the device

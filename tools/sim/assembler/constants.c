@@ -1,8 +1,8 @@
 #include "tools/sim/assembler/constants.h"
 
 #include "compiler/base/diagnostic.h"
-#include "tools/sim/machine/cube.h"
-#include "tools/sim/machine/execute.h"
+#include "tools/sim/instructions/cube.h"
+#include "tools/sim/instructions/execute.h"
 
 #include <inttypes.h>
 

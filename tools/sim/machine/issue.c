@@ -1,10 +1,10 @@
 // What the scalar unit hands to the machine: settings, and commands for the pipes.
 #include "tools/sim/arithmetic/scalar.h"
-#include "tools/sim/machine/cube.h"
-#include "tools/sim/machine/footprint.h"
+#include "tools/sim/instructions/cube.h"
+#include "tools/sim/instructions/footprint.h"
+#include "tools/sim/machine/observer.h"
 #include "tools/sim/machine/pipes.h"
 #include "tools/sim/machine/signals.h"
-#include "tools/sim/observer.h"
 #include "tools/sim/sanitizer/sanitizer.h"
 #include "tools/sim/sanitizer/slots.h"
 

@@ -6,20 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    GARBAGE = 0x7FDB
-};
-
-void sim_fill_garbage(uint8_t *memory, int64_t bytes) {
-    uint16_t block[NPU_BLOCK_BYTES / 2];
-    for (int i = 0; i < COUNT_OF(block); i++)
-        block[i] = GARBAGE;
-    int64_t done = 0;
-    for (; done + NPU_BLOCK_BYTES <= bytes; done += NPU_BLOCK_BYTES)
-        memcpy(memory + done, block, NPU_BLOCK_BYTES);
-    memcpy(memory + done, block, bytes - done);
-}
-
 SimMachine *sim_machine_create(int region_count) {
     SimMachine *machine = aligned_alloc(_Alignof(SimMachine), sizeof(SimMachine));
     if (!machine)
@@ -49,6 +35,14 @@ void sim_machine_bind(SimMachine *machine, const NpuRegion *tensor, void *data, 
         sim_fill_garbage(data, bytes);
     if (machine->sanitizer)
         sanitizer_bind(machine, tensor);
+}
+
+const char *sim_machine_error(const SimMachine *machine) {
+    return machine->error;
+}
+
+const char *sim_machine_warning(const SimMachine *machine) {
+    return machine->warning;
 }
 
 // The cube's memories follow the struct.
@@ -96,8 +90,8 @@ SimCore *sim_core_start(SimMachine *machine, int index, SimBlock *block, int mem
             sim_fill_garbage(core->memories[memory], npu_memories[memory].bytes);
     sim_fill_garbage(core->compare_register, SIM_COMPARE_BYTES);
     core->settings = (SimSettings){.mask = {{UINT64_MAX, UINT64_MAX}},
-                                   .pad_bits = GARBAGE << 16 | GARBAGE,
-                                   .dequantise_scale = scalar_from_bits(TYPE_F16, GARBAGE)};
+                                   .pad_bits = SIM_GARBAGE << 16 | SIM_GARBAGE,
+                                   .dequantise_scale = scalar_from_bits(TYPE_F16, SIM_GARBAGE)};
     memset(core->settings.lists, -1, sizeof core->settings.lists);
     if (machine->sanitizer)
         sanitizer_start_core(core);

@@ -3,37 +3,7 @@
 #ifndef TILEC_SIM_MACHINE_H
 #define TILEC_SIM_MACHINE_H
 
-#include "compiler/npu/program.h"
-#include "tools/sim/finding.h"
-
-typedef struct SimMachine SimMachine;
-typedef struct SimCore SimCore;
-typedef struct SimBlock SimBlock;
-typedef struct SimObserver SimObserver;
-
-// Where a kernel has a cube program, the members of a block are its cube and then its vector cores.
-enum {
-    SIM_CUBE_MEMBER = 0,
-    SIM_BLOCK_CORES = 1 + NPU_VECTORS_PER_CUBE,
-};
-
-// The cores of a block that have a program.
-static inline int sim_block_width(const NpuKernel *kernel) {
-    return npu_uses_cube(kernel) && kernel->code.count > 0 ? SIM_BLOCK_CORES : 1;
-}
-
-static inline NpuCoreKind sim_member_kind(const NpuKernel *kernel, int member) {
-    return npu_uses_cube(kernel) && member == SIM_CUBE_MEMBER ? NPU_CUBE_CORE : NPU_VECTOR_CORE;
-}
-
-// The instruction at which unwritten bytes came into a value; null if none did.
-typedef const NpuInstruction *SimOrigin;
-
-typedef struct {
-    Scalar value;          // an address counts bytes from the start of its memory or tensor
-    const NpuRegion *base; // of an address; in a core it may be null
-    SimOrigin origin;
-} SimOperand;
+#include "tools/sim/core/messages.h"
 
 // Null if memory has run out.
 SimMachine *sim_machine_create(int region_count);
@@ -70,20 +40,11 @@ int64_t sim_core_steps(const SimCore *core);
 // Issues any instruction but scalar arithmetic, control and output. Of `instruction`, which must
 // outlive the machine, only the opcode and places are read. A result replaces `operands[0]`.
 bool sim_issue(SimCore *core, const NpuInstruction *instruction, SimOperand *operands);
-// Tells the observer of the instruction that has just been run or issued.
-void sim_observe(SimCore *core, const SimObserver *observer, const NpuInstruction *instruction,
-                 const SimOperand *operands);
 // Reads UB as the scalar unit would for `instruction`; null on failure.
 const void *sim_read_ub(SimCore *core, const NpuInstruction *instruction, SimOperand address,
                         int64_t bytes);
 
-// Records a failure of `instruction` and returns false.
-bool sim_fail(SimCore *core, const NpuInstruction *instruction, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-// The same, of a fault that has a kind.
-bool sim_report(SimCore *core, const NpuInstruction *instruction, SimFinding kind,
-                const char *format, ...) __attribute__((format(printf, 4, 5)));
-// The same, where `subject`, such as "its condition", has an origin.
+// Fails because `subject`, such as "its condition", has an origin.
 bool sim_refuse_unwritten(SimCore *core, const NpuInstruction *instruction, const char *subject,
                           SimOrigin origin);
 

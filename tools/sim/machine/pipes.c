@@ -1,6 +1,6 @@
 #include "tools/sim/machine/pipes.h"
 
-#include "tools/sim/machine/execute.h"
+#include "tools/sim/instructions/execute.h"
 #include "tools/sim/machine/signals.h"
 #include "tools/sim/sanitizer/sanitizer.h"
 

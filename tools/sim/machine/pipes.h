@@ -6,7 +6,8 @@
 #ifndef TILEC_SIM_PIPES_H
 #define TILEC_SIM_PIPES_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
+#include "tools/sim/machine/machine.h"
 
 // The place for the next command of `pipe`, once there is room; null on failure.
 SimCommand *pipes_reserve(SimCore *core, NpuPipe pipe);

@@ -2,7 +2,8 @@
 #ifndef TILEC_SIM_SIGNALS_H
 #define TILEC_SIM_SIGNALS_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
+#include "tools/sim/machine/machine.h"
 
 // An ffts_cross_core_sync is issued.
 bool signals_promise(SimCore *core, const SimCommand *command);

@@ -1,6 +1,6 @@
 // A result is spoiled by its row of a, its column of b, and what it is added to. The padding of
 // the factors spoils nothing.
-#include "tools/sim/machine/cube.h"
+#include "tools/sim/instructions/cube.h"
 #include "tools/sim/sanitizer/marks.h"
 
 #include <string.h>

@@ -3,8 +3,8 @@
 #include "tools/sim/sanitizer/marks.h"
 
 #include "tools/sim/arithmetic/lanes.h"
-#include "tools/sim/machine/execute.h"
-#include "tools/sim/machine/footprint.h"
+#include "tools/sim/instructions/execute.h"
+#include "tools/sim/instructions/footprint.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_MARKS_H
 #define TILEC_SIM_MARKS_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 // `marked` is the command's accesses, moved from the memories to their marks. The marks of the
 // command's scalar count too.

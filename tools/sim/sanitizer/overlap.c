@@ -1,6 +1,6 @@
 // The rules for an instruction whose result shares bytes with a source. Within a repeat the two
 // are identical or apart, and no repeat reads what an earlier one wrote.
-#include "tools/sim/machine/execute.h"
+#include "tools/sim/instructions/execute.h"
 #include "tools/sim/sanitizer/state.h"
 
 #include <inttypes.h>

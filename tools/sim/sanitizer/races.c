@@ -1,6 +1,6 @@
 // Two uses of a byte race if one writes and neither is known to have finished before the other.
 // Serials grow with the turns of the blocks, so a stamp alone says whose turn it was.
-#include "tools/sim/machine/cube.h"
+#include "tools/sim/instructions/cube.h"
 #include "tools/sim/sanitizer/state.h"
 
 #include <sys/param.h>

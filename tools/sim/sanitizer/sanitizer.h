@@ -3,7 +3,7 @@
 #ifndef TILEC_SIM_SANITIZER_H
 #define TILEC_SIM_SANITIZER_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 SimSanitizer *sanitizer_create(Arena *arena, int region_count);
 void sanitizer_bind(SimMachine *machine, const NpuRegion *tensor);

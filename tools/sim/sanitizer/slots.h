@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_SLOTS_H
 #define TILEC_SIM_SLOTS_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 // Follows a mark_queue.
 bool slots_mark(SimCore *core, const NpuInstruction *instruction, const SimOperand *operands);

@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_SANITIZER_STATE_H
 #define TILEC_SIM_SANITIZER_STATE_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 #include "tools/sim/sanitizer/shadow.h"
 
 enum {

@@ -1,8 +1,8 @@
 // Bits that nothing has written are marked, and the marks travel with the data. Padding may
 // therefore be read and computed on; the fault is to store the result, or to be steered by it.
 #include "tools/sim/arithmetic/lanes.h"
-#include "tools/sim/machine/cube.h"
-#include "tools/sim/machine/execute.h"
+#include "tools/sim/instructions/cube.h"
+#include "tools/sim/instructions/execute.h"
 #include "tools/sim/sanitizer/marks.h"
 #include "tools/sim/sanitizer/state.h"
 

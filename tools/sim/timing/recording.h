@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_TIMING_RECORDING_H
 #define TILEC_SIM_TIMING_RECORDING_H
 
-#include "tools/sim/observer.h"
+#include "tools/sim/machine/observer.h"
 #include "tools/sim/timing/timing.h"
 
 enum {

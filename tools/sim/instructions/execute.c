@@ -1,6 +1,6 @@
-#include "tools/sim/machine/execute.h"
+#include "tools/sim/instructions/execute.h"
 
-#include "tools/sim/machine/cube.h"
+#include "tools/sim/instructions/cube.h"
 
 #include <string.h>
 

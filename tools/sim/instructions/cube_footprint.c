@@ -1,5 +1,5 @@
-#include "tools/sim/machine/cube.h"
-#include "tools/sim/machine/footprint.h"
+#include "tools/sim/instructions/cube.h"
+#include "tools/sim/instructions/footprint.h"
 
 #include <inttypes.h>
 

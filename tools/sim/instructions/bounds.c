@@ -1,5 +1,5 @@
 // The checks of footprint.h that are the same for every instruction.
-#include "tools/sim/machine/footprint.h"
+#include "tools/sim/instructions/footprint.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
-// The inside of the machine, for the files that make it up.
+// The state of the machine and its cores, which the instructions and the sanitizer work on.
 #ifndef TILEC_SIM_CORE_H
 #define TILEC_SIM_CORE_H
 
-#include "tools/sim/machine/access.h"
-#include "tools/sim/machine/machine.h"
+#include "tools/sim/core/access.h"
+#include "tools/sim/core/messages.h"
 
 enum {
     SIM_QUEUE_DEPTH = 128,
@@ -12,6 +12,7 @@ enum {
     SIM_COMPARE_BYTES = 16,
     SIM_MAX_SLOTS = 64,                          // buffers of queues
     SIM_TRACKS = SIM_BLOCK_CORES * NPU_PIPE_ALL, // the pipes of a block's cores
+    SIM_GARBAGE = 0x7FDB,                        // the 16 bits that sim_fill_garbage repeats
 };
 
 typedef struct SimSanitizer SimSanitizer;
@@ -176,19 +177,5 @@ struct SimMachine {
 
 // Fills `bytes` at an even address with what reads as NaN or a large number in any type.
 void sim_fill_garbage(uint8_t *memory, int64_t bytes);
-// "cube 3" or "core 7", for a member of a block that has a cube.
-const char *sim_core_name(SimMachine *machine, int block, int member);
-// Records a failure on the core of that name, and returns false.
-bool sim_fail_on(SimMachine *machine, const char *core_name, const NpuInstruction *instruction,
-                 const char *reason);
-// "kernel.tile:4:9 (kernel.s:57)"
-const char *sim_place_text(SimMachine *machine, const NpuInstruction *instruction);
-// Reports that `subject` has an origin.
-bool sim_report_unwritten(SimCore *core, const NpuInstruction *instruction, const char *subject,
-                          SimOrigin origin);
-// "vadd.f16 at kernel.tile:4:9 (kernel.s:57)"
-const char *sim_instruction_text(SimMachine *machine, const NpuInstruction *instruction);
-// "byte 64 of 'tile'", for the byte at `address` of the access's memory.
-const char *sim_byte_text(SimMachine *machine, const SimAccess *access, int64_t address);
 
 #endif

@@ -1,4 +1,4 @@
-#include "tools/sim/machine/access.h"
+#include "tools/sim/core/access.h"
 
 #include <string.h>
 #include <sys/param.h>

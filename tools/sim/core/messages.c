@@ -1,6 +1,7 @@
-// The text of failures, which names places in both the source and the assembly.
+#include "tools/sim/core/messages.h"
+
 #include "compiler/base/source.h"
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 #include <inttypes.h>
 
@@ -89,12 +90,4 @@ bool sim_report_unwritten(SimCore *core, const NpuInstruction *instruction, cons
     return sim_report(core, instruction, FINDING_UNWRITTEN,
                       "%s depends on bytes that nothing had written, which came in by %s", subject,
                       sim_instruction_text(core->machine, origin));
-}
-
-const char *sim_machine_warning(const SimMachine *machine) {
-    return machine->warning;
-}
-
-const char *sim_machine_error(const SimMachine *machine) {
-    return machine->error;
 }

@@ -1,4 +1,4 @@
-#include "tools/sim/finding.h"
+#include "tools/sim/core/finding.h"
 
 #include <string.h>
 

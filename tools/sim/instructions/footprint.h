@@ -3,7 +3,7 @@
 #ifndef TILEC_SIM_FOOTPRINT_H
 #define TILEC_SIM_FOOTPRINT_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 // Why that kind of core cannot run the instruction, or null. Its first two operands count if they
 // are pipes.

@@ -1,7 +1,7 @@
 // Vector instructions in which each lane's result depends on that lane alone. Operands are packed
 // into dense runs, many repeats at a time where no repeat can see what an earlier one wrote.
 #include "tools/sim/arithmetic/lanes.h"
-#include "tools/sim/machine/execute.h"
+#include "tools/sim/instructions/execute.h"
 
 #include <sys/param.h>
 

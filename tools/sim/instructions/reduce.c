@@ -1,7 +1,7 @@
 // Reductions: a balanced tree of neighbours, with partial results held in the element type.
 #include "tools/sim/arithmetic/lanes.h"
-#include "tools/sim/machine/execute.h"
-#include "tools/sim/machine/footprint.h"
+#include "tools/sim/instructions/execute.h"
+#include "tools/sim/instructions/footprint.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,5 +1,5 @@
 #include "tools/sim/arithmetic/lanes.h"
-#include "tools/sim/machine/cube.h"
+#include "tools/sim/instructions/cube.h"
 
 #include <string.h>
 #include <sys/param.h>

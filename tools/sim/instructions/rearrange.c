@@ -1,6 +1,6 @@
 // Instructions that move elements about within UB without changing them.
-#include "tools/sim/machine/execute.h"
-#include "tools/sim/machine/footprint.h"
+#include "tools/sim/instructions/execute.h"
+#include "tools/sim/instructions/footprint.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "tools/sim/machine/footprint.h"
+#include "tools/sim/instructions/footprint.h"
 
-#include "tools/sim/machine/cube.h"
+#include "tools/sim/instructions/cube.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_OBSERVER_H
 #define TILEC_SIM_OBSERVER_H
 
-#include "tools/sim/machine/access.h"
+#include "tools/sim/core/access.h"
 #include "tools/sim/machine/machine.h"
 
 // An instruction that a core's scalar unit has run or queued; valid during the call.
@@ -19,7 +19,7 @@ typedef struct {
 } SimEvent;
 
 // Any function may be null. Cores take turns, each until it waits for another or ends.
-struct SimObserver {
+typedef struct SimObserver {
     void *state;
     // Ahead of the first of its launches.
     void (*begin_graph)(void *state, const NpuGraph *graph);
@@ -27,6 +27,10 @@ struct SimObserver {
     // In each core's program order. Labels, flags, barriers and sync_all come here too.
     void (*instruction)(void *state, const SimEvent *event);
     void (*core_end)(void *state, int block, int member);
-};
+} SimObserver;
+
+// Tells the observer of the instruction that has just been run or issued.
+void sim_observe(SimCore *core, const SimObserver *observer, const NpuInstruction *instruction,
+                 const SimOperand *operands);
 
 #endif

@@ -1,6 +1,6 @@
 // `mad`. Every type is multiplied as f32, in the order of k, with each product and sum rounded.
 #include "tools/sim/arithmetic/lanes.h"
-#include "tools/sim/machine/cube.h"
+#include "tools/sim/instructions/cube.h"
 
 #include <string.h>
 #include <sys/param.h>

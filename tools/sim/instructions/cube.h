@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_CUBE_H
 #define TILEC_SIM_CUBE_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 enum {
     CUBE_RESULT_BYTES = 4,

@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_EXECUTE_H
 #define TILEC_SIM_EXECUTE_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 // A scalar load leaves its result in the command's dst operand.
 bool sim_execute(SimCore *core, SimCommand *command);
