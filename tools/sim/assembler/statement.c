@@ -2,7 +2,7 @@
 
 #include "compiler/base/diagnostic.h"
 #include "tools/sim/assembler/mnemonics.h"
-#include "tools/sim/instructions/footprint.h"
+#include "tools/sim/instructions/placement.h"
 
 #include <string.h>
 

@@ -5,10 +5,6 @@
 
 #include "tools/sim/core/core.h"
 
-// Why that kind of core cannot run the instruction, or null. Its first two operands count if they
-// are pipes.
-const char *sim_placement_error(NpuCoreKind kind, NpuOp op, int64_t first, int64_t second);
-
 // Fills in the command's accesses from its operands and the core's settings, and checks them.
 bool footprint_describe(SimCore *core, SimCommand *command);
 

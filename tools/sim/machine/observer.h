@@ -7,7 +7,7 @@
 
 // An instruction that a core's scalar unit has run or queued; valid during the call.
 typedef struct {
-    int core; // the number of its block
+    int block;
     int member;
     const NpuInstruction *instruction;
     const SimOperand *operands; // in the order of isa.def

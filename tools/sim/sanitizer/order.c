@@ -63,7 +63,7 @@ void order_issue(SimCore *core, SimCommand *command) {
         sanitizer->turns.count = 0;
     }
     int turns = sanitizer->turns.count;
-    if (turns == 0 || sanitizer->turns.items[turns - 1].core != core->index)
+    if (turns == 0 || sanitizer->turns.items[turns - 1].block != core->index)
         begin_turn(core, command->serial);
     const SimAccess *dst = &command->accesses[NPU_ROLE_DST];
     if (core->kind == NPU_CUBE_CORE && dst->rows > 0 && access_in_gm(dst))

@@ -54,9 +54,9 @@ static const char *missing_order(SimCore *core, const Use *earlier, const Use *l
     int member = earlier->track / NPU_PIPE_ALL;
     NpuPipe from = (NpuPipe)(earlier->track % NPU_PIPE_ALL);
     NpuPipe to = (NpuPipe)(later->track % NPU_PIPE_ALL);
-    const char *name = core->block ? sim_core_name(core->machine, turn->core, member)
-                                   : arena_printf(sanitizer->arena, "core %d", turn->core);
-    if (turn->core != core->index)
+    const char *name = core->block ? sim_core_name(core->machine, turn->block, member)
+                                   : arena_printf(sanitizer->arena, "core %d", turn->block);
+    if (turn->block != core->index)
         return arena_printf(sanitizer->arena, " on %s, with nothing to order the cores", name);
     if (member != later->track / NPU_PIPE_ALL)
         return arena_printf(sanitizer->arena, " on %s, with no signal from its %s between them",

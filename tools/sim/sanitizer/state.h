@@ -21,7 +21,7 @@ typedef struct {
 
 // A block's run from its start or a sync_all, to its end or the next.
 typedef struct {
-    int core;
+    int block;
     int64_t first_serial;
 } Turn;
 

@@ -123,7 +123,7 @@ static void weigh_cache(Recording *recording) {
 
 static void add_steps(Recording *recording, const SimEvent *event) {
     const Device *device = recording->device;
-    int core = list_of(recording, event->core, event->member);
+    int core = list_of(recording, event->block, event->member);
     CoreState *state = &recording->states[core];
     Route route = recording->sites[state->site].route;
     NpuOp op = event->instruction->opcode.op;
@@ -160,7 +160,7 @@ static void add_steps(Recording *recording, const SimEvent *event) {
 
 static void observe_instruction(void *self, const SimEvent *event) {
     Recording *recording = self;
-    CoreState *state = &recording->states[list_of(recording, event->core, event->member)];
+    CoreState *state = &recording->states[list_of(recording, event->block, event->member)];
     NpuOp op = event->instruction->opcode.op;
     bool is_scalar = npu_op_table[op].pipe == NPU_PIPE_S && op != NPU_SYNC_ALL;
     double cycles = is_scalar ? recording->device->instructions[op].latency : ISSUE_CYCLES;
