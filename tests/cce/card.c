@@ -183,12 +183,8 @@ void bridge_trap(void) {
 tile_status card_finish(tile_context *context) {
     fputs(card.text, stdout);
     tile_status status = TILE_OK;
-    if (card.error) {
-        char *format = arena_alloc(&card.arena, strlen(card.error) + 1, 2);
-        for (char *end = format; *card.error; card.error++)
-            end += sprintf(end, *card.error == '%' ? "%c%%" : "%c", *card.error);
-        status = context->fail(context, format, NULL);
-    }
+    if (card.error)
+        status = context->fail(context, sim_as_format(&card.arena, card.error), NULL);
     arena_release(&card.arena);
     return status;
 }

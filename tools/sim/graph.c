@@ -4,7 +4,6 @@
 #include "runtime/shapes.h"
 #include "tools/sim/sanitizer/state.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 typedef struct {
@@ -31,15 +30,6 @@ static int64_t extent_of(const tile_axis_spec *axis, const int64_t *dims) {
     return tilert_axis_extent(axis, dims, &extent) ? MAX(extent, 0) : -1;
 }
 
-// A message for `fail`, in which each percent sign is doubled.
-static const char *as_format(Arena *arena, const char *text) {
-    char *format = arena_alloc(arena, strlen(text) + 1, 2);
-    for (char *end = format; *text; *end++ = *text++)
-        if (*text == '%')
-            *end++ = '%';
-    return format;
-}
-
 static tile_status check_extents(tile_context *context, const GraphStep *step,
                                  const tile_arg *args) {
     Arena *arena = &step->run->arena;
@@ -58,7 +48,7 @@ static tile_status check_extents(tile_context *context, const GraphStep *step,
             NpuPlace place = npu_place(arena, step->launch->span);
             const char *format =
                 arena_printf(arena, "%s:%d: axis %d of '%s' is %%d, but that of '%s' is %%d",
-                             as_format(arena, place.path), place.line, axis, given->name,
+                             sim_as_format(arena, place.path), place.line, axis, given->name,
                              signature->params[i].name);
             return context->fail(context, format, (int64_t[]){has, takes});
         }

@@ -3,8 +3,6 @@
 
 #include "tools/sim/unit.h"
 
-#include <string.h>
-
 typedef struct {
     Unit units[SIM_BLOCK_CORES];
     SimBlock *signals; // null without a cube
@@ -91,18 +89,6 @@ static bool run_cores(Interpreter *interpreter) {
     return ended;
 }
 
-// The runtime takes a format, in which a percent sign is doubled.
-static tile_status report(Interpreter *interpreter, const char *message) {
-    char *format = arena_alloc(&interpreter->arena, strlen(message) + 1, 2);
-    for (char *end = format; *message; message++) {
-        *end++ = *message;
-        if (*message == '%')
-            *end++ = '%';
-    }
-    tile_context *context = interpreter->launch->context;
-    return context->fail(context, format, NULL);
-}
-
 tile_status sim_interpret(const SimLaunch *launch) {
     const NpuKernel *kernel = launch->kernel;
     Interpreter interpreter = {.launch = launch};
@@ -115,8 +101,10 @@ tile_status sim_interpret(const SimLaunch *launch) {
     }
     if (launch->observer && launch->observer->begin)
         launch->observer->begin(launch->observer->state, kernel, launch->cores);
-    if (!run_cores(&interpreter) && interpreter.status == TILE_OK)
-        interpreter.status = report(&interpreter, sim_machine_error(launch->machine));
+    if (!run_cores(&interpreter) && interpreter.status == TILE_OK) {
+        const char *format = sim_as_format(&interpreter.arena, sim_machine_error(launch->machine));
+        interpreter.status = launch->context->fail(launch->context, format, NULL);
+    }
     arena_release(&interpreter.line_arena);
     arena_release(&interpreter.arena);
     return interpreter.status;

@@ -1,6 +1,7 @@
 #include "tools/sim/assembler/launches.h"
 
 #include "compiler/base/diagnostic.h"
+#include "runtime/arguments.h"
 #include "runtime/shapes.h"
 
 #include <inttypes.h>
@@ -132,10 +133,6 @@ static bool can_agree(const tile_param_spec *a, const tile_param_spec *b) {
     return can;
 }
 
-static bool is_written(const tile_param_spec *param) {
-    return param->role == TILE_PARAM_OUT || param->role == TILE_PARAM_INOUT;
-}
-
 // Why the operand cannot stand for the parameter in this phase, or null.
 static const char *misuse(const NpuGraph *graph, int64_t operand, const tile_param_spec *param,
                           bool prepares) {
@@ -146,7 +143,7 @@ static const char *misuse(const NpuGraph *graph, int64_t operand, const tile_par
     if (!prepares && (buffer ? buffer->pool == NPU_POOL_PREPARE
                              : graph->is_weight[operand] && role != TILE_PARAM_SCALAR))
         return "is gone once the plan is prepared";
-    if (is_written(param) &&
+    if (tilert_is_written(param) &&
         (buffer ? buffer->pool == NPU_POOL_PLAN && !prepares : role == TILE_PARAM_IN))
         return "may only be read here, but the kernel writes it";
     return NULL;
@@ -173,7 +170,7 @@ static void check_operand(Launches *launches, const NpuLaunch *launch, int index
     if (fault)
         scan_error(scanner, scanner->last, "'%s' %s", given->name, fault);
     for (int i = 0; i < index; i++)
-        if ((is_written(param) || is_written(&callee->params[i])) &&
+        if ((tilert_is_written(param) || tilert_is_written(&callee->params[i])) &&
             share_memory(graph, launch->operands[i], operand))
             scan_error(scanner, scanner->last,
                        "'%s' shares memory with '%s', and the kernel writes one of them",

@@ -4,6 +4,7 @@
 #include "tools/sim/core/core.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // "kernel.tile:4:9", or else the place in the assembly.
 static const char *origin_text(Arena *arena, const NpuInstruction *instruction) {
@@ -90,4 +91,12 @@ bool sim_report_unwritten(SimCore *core, const NpuInstruction *instruction, cons
     return sim_report(core, instruction, FINDING_UNWRITTEN,
                       "%s depends on bytes that nothing had written, which came in by %s", subject,
                       sim_instruction_text(core->machine, origin));
+}
+
+const char *sim_as_format(Arena *arena, const char *text) {
+    char *format = arena_alloc(arena, strlen(text) + 1, 2);
+    for (char *end = format; *text; *end++ = *text++)
+        if (*text == '%')
+            *end++ = '%';
+    return format;
 }

@@ -27,5 +27,7 @@ const char *sim_place_text(SimMachine *machine, const NpuInstruction *instructio
 const char *sim_instruction_text(SimMachine *machine, const NpuInstruction *instruction);
 // "byte 64 of 'tile'", for the byte at `address` of the access's memory.
 const char *sim_byte_text(SimMachine *machine, const SimAccess *access, int64_t address);
+// Doubles each percent sign, since tile_context.fail takes a format.
+const char *sim_as_format(Arena *arena, const char *text);
 
 #endif
