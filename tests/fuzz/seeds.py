@@ -39,7 +39,7 @@ VOCABULARIES = {
     "safetensors": ["tools/tensor/safetensors.c", "compiler/base/types.def"],
     "case": ["tools/harness/*.c", "compiler/base/types.def"],
     "device": ["tools/device/*.c", "compiler/isa/*.def"],
-    "tuning": ["tools/tune/record.c", "compiler/base/types.def"],
+    "tuning": ["tools/harness/record.c", "compiler/base/types.def"],
 }
 
 

@@ -2,7 +2,7 @@
 #ifndef TILEC_CLI_OPTIONS_H
 #define TILEC_CLI_OPTIONS_H
 
-#include "tools/tune/record.h"
+#include "tools/harness/record.h"
 
 typedef enum {
     COMMAND_BUILD,

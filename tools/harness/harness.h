@@ -2,8 +2,8 @@
 #ifndef TILEC_HARNESS_HARNESS_H
 #define TILEC_HARNESS_HARNESS_H
 
+#include "tools/harness/record.h"
 #include "tools/harness/trial.h"
-#include "tools/tune/record.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
-// Saves a search as a record: see record.c for what is read back.
-#include "tools/tune/record.h"
+// Saves a search as a record: see tools/harness/record.c for what is read back.
+#include "tools/harness/record.h"
 #include "tools/tune/search.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 // The record that `tilec tune` saves, and that `--tuned` reads.
-#ifndef TILEC_TUNE_RECORD_H
-#define TILEC_TUNE_RECORD_H
+#ifndef TILEC_HARNESS_RECORD_H
+#define TILEC_HARNESS_RECORD_H
 
 #include "tools/json/json.h"
 #include "tools/target/target.h"

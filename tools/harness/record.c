@@ -1,4 +1,4 @@
-#include "tools/tune/record.h"
+#include "tools/harness/record.h"
 
 #include "tools/harness/values.h"
 
