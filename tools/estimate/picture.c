@@ -1,6 +1,6 @@
 // An estimate as a roofline in SVG: each launch's rate against its operations for each byte.
 #include "tools/estimate/estimate.h"
-#include "tools/measure/stopwatch.h"
+#include "tools/measure/amounts.h"
 
 #include <locale.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "compiler/base/source.h"
 #include "tools/estimate/estimate.h"
 #include "tools/json/json.h"
-#include "tools/measure/stopwatch.h"
+#include "tools/measure/amounts.h"
 
 #include <math.h>
 #include <string.h>

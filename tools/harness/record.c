@@ -61,7 +61,7 @@ static bool check_target(Context *context, const Json *root, Target tuned,
         return false;
     }
     const Json *cpu = json_get(root, "cpu");
-    const char *wanted_cpu = wanted->cpu ? wanted->cpu : "native";
+    const char *wanted_cpu = target_cpu(wanted);
     if (cpu && wanted->target == TARGET_HOST && strcmp(cpu->text, wanted_cpu) != 0)
         diag_warning(context, cpu->span, "this record was tuned for --cpu %s, not %s", cpu->text,
                      wanted_cpu);

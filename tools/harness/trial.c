@@ -1,6 +1,6 @@
 #include "tools/harness/trial.h"
 
-#include "tools/harness/values.h"
+#include "tools/harness/random.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 
 #include "compiler/base/diagnostic.h"
 #include "tools/harness/case.h"
+#include "tools/harness/random.h"
 #include "tools/target/target.h"
 
 #include <float.h>
@@ -103,6 +104,10 @@ static bool is_scalar_text(const char *text) {
     return (*text && !*end) || strcmp(text, "true") == 0 || strcmp(text, "false") == 0;
 }
 
+bool values_is_define(const char *text) {
+    return is_scalar_text(text) || type_named(text) != TYPE_NONE;
+}
+
 bool values_check_define(Context *context, const Json *value) {
     Type type = TYPE_NONE;
     return json_expect(context, value, JSON_SCALAR) &&
@@ -158,18 +163,6 @@ static bool store_literal(Context *context, const char *name, const Json *litera
     for (int64_t i = 0; i < repeats; i++)
         scalar_store(tensor->type, tensor->data, (*index)++, value);
     return true;
-}
-
-uint64_t random_next(uint64_t *state) {
-    uint64_t bits = *state += 0x9E3779B97F4A7C15;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-    return bits ^ bits >> 31;
-}
-
-// In [0, 1).
-static double random_fraction(uint64_t *state) {
-    return (double)(random_next(state) >> 11) * 0x1p-53;
 }
 
 static bool fill_uniform_integers(Context *context, const Json *range, uint64_t state,

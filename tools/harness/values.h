@@ -29,10 +29,8 @@ bool values_allocate(Context *context, Span span, Type type, Tensor form, Tensor
 // less over their range, and wider ones, which may be indices or lengths, 0 or 1.
 void values_make_up(Tensor *tensor, uint64_t seed);
 
-// Whether it is a type, a number or a bool; reports if not.
+// Whether it is a type, a number or a bool. The second reports if not.
+bool values_is_define(const char *text);
 bool values_check_define(Context *context, const Json *value);
-
-// The splitmix64 generator. Stored cases depend on its sequence, so it never changes.
-uint64_t random_next(uint64_t *state);
 
 #endif

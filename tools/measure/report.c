@@ -1,5 +1,6 @@
 // A roofline as text and as JSON.
 #include "tools/json/json.h"
+#include "tools/measure/amounts.h"
 #include "tools/measure/roofline.h"
 
 #include <inttypes.h>

@@ -17,49 +17,6 @@ static const double batch_seconds = 5e-4;
 // Slow launches may run this far over their time to make up the fewest samples.
 static const double overtime_seconds = 3;
 
-bool launch_args_open(Context *context, const tile_signature *signature, const Argument *arguments,
-                      LaunchArgs *given) {
-    *given = (LaunchArgs){.signature = signature, .arguments = arguments};
-    for (int i = 0; i < signature->param_count; i++) {
-        const Tensor *start = &arguments[i].start;
-        Tensor *copy = &given->copies[i];
-        given->args[i] = arguments[i].scalar;
-        if (signature->params[i].role == TILE_PARAM_SCALAR)
-            continue;
-        if (param_is_output(&signature->params[i])) {
-            if (!tensor_create(context, start->type, start->rank, start->shape, copy))
-                return false;
-            memcpy(copy->data, start->data, tensor_bytes(start));
-        } else {
-            *copy = *start;
-            copy->allocation = NULL;
-        }
-        given->descriptors[i] = tensor_descriptor(copy);
-        given->args[i].tensor = &given->descriptors[i];
-    }
-    return true;
-}
-
-bool launch_args_prepare(Context *context, const tile_sequence *graph, LaunchArgs *given) {
-    tile_arg weights[TILE_MAX_PARAMS];
-    for (int i = 0, taken = 0; i < given->signature->param_count; i++) {
-        if (graph->is_weight[i])
-            weights[taken++] = given->args[i];
-        else
-            given->unplanned[i - taken] = given->args[i];
-    }
-    if (tile_sequence_prepare(NULL, graph, weights, &given->plan) != TILE_OK)
-        diag_error(context, (Span){0}, "%s", tile_last_error());
-    return given->plan != NULL;
-}
-
-void launch_args_close(LaunchArgs *given) {
-    tile_plan_free(given->plan);
-    given->plan = NULL;
-    for (int i = 0; i < TILE_MAX_PARAMS; i++)
-        tensor_free(&given->copies[i]);
-}
-
 // Returns whether there was anything to restore.
 static bool restore(const LaunchArgs *given) {
     bool any = false;
@@ -162,22 +119,4 @@ bool kernel_can_be_timed(Context *context, const Kernel *kernel) {
     if (print)
         diag_error(context, print->span, "a kernel that prints cannot be timed");
     return !print;
-}
-
-const char *amount_text(Context *context, double value) {
-    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
-    int prefix = 0;
-    for (; prefix + 1 < COUNT_OF(prefixes) && value >= 999.5; prefix++)
-        value /= 1000;
-    return arena_printf(&context->arena, "%.3g %s", value, prefixes[prefix]);
-}
-
-const char *seconds_text(Context *context, double seconds) {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    double value = seconds * 1e9;
-    int unit = 0;
-    for (; unit + 1 < COUNT_OF(units) && value >= 999.5; unit++)
-        value /= 1000;
-    return arena_printf(&context->arena, "%.*f %s", (value < 99.95) + (value < 9.995), value,
-                        units[unit]);
 }

@@ -2,7 +2,7 @@
 
 #include "compiler/ref/work.h"
 #include "tools/harness/tolerance.h"
-#include "tools/measure/stopwatch.h"
+#include "tools/measure/launch_args.h"
 
 #include <math.h>
 

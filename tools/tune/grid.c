@@ -1,21 +1,16 @@
 #include "tools/tune/grid.h"
 
+#include "tools/harness/values.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-static bool is_define(const char *text) {
-    char *end;
-    (void)strtod(text, &end);
-    return (*text && *end == 0) || type_named(text) != TYPE_NONE || strcmp(text, "true") == 0 ||
-           strcmp(text, "false") == 0;
-}
 
 static bool read_axis(Context *context, const Define *list, Axis *axis) {
     *axis = (Axis){.name = list->name};
     for (char *rest = arena_printf(&context->arena, "%s", list->value); rest;) {
         const char *value = strsep(&rest, ",");
-        const char *fault = is_define(value) ? NULL : "is not a number, a bool or a type";
+        const char *fault = values_is_define(value) ? NULL : "is not a number, a bool or a type";
         for (int i = 0; i < axis->values.count && i < GRID_MAX_POINTS; i++)
             if (strcmp(axis->values.items[i], value) == 0)
                 fault = "is given twice";

@@ -70,7 +70,7 @@ void search_write_record(const void *finished, FILE *out) {
     write_member(",\n  ", "entry", search->entry, out);
     write_member(",\n  ", "target", target_names[search->target.target], out);
     if (on_host)
-        write_member(",\n  ", "cpu", search->target.cpu ? search->target.cpu : "native", out);
+        write_member(",\n  ", "cpu", target_cpu(&search->target), out);
     fputs(",\n  \"defines\": ", out);
     write_defines(best->defines.items, best->defines.count, out);
     fprintf(out, ",\n  \"search\": {\n    \"complete\": %s",

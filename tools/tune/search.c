@@ -1,6 +1,7 @@
 #include "tools/tune/search.h"
 
 #include "tools/harness/clock.h"
+#include "tools/measure/amounts.h"
 #include "tools/measure/stopwatch.h"
 #include "tools/profile/profile.h"
 
