@@ -25,3 +25,11 @@ void tilert_explain(const char *format, ...) {
     vsnprintf(tile_error_text + length, sizeof tile_error_text - length, format, args);
     va_end(args);
 }
+
+tile_status tilert_refuse_null(const char *call, const char *what) {
+    return tilert_fail(TILE_ERROR_ARGUMENT, "%s: %s is a null pointer", call, what);
+}
+
+tile_status tilert_out_of_memory(const char *call) {
+    return tilert_fail(TILE_ERROR_RESOURCE, "%s: out of memory", call);
+}

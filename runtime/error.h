@@ -18,5 +18,8 @@ tile_status tilert_fail(tile_status status, const char *format, ...)
     __attribute__((cold, format(printf, 2, 3)));
 // Adds to it.
 void tilert_explain(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
+// Two common failures of a public function, `call`.
+tile_status tilert_refuse_null(const char *call, const char *what);
+tile_status tilert_out_of_memory(const char *call);
 
 #endif

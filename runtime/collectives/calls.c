@@ -1,7 +1,8 @@
 // The collectives' calls: their checks, their tasks and their work handles, which are events.
 #include "runtime/collectives/elements.h"
 #include "runtime/collectives/group.h"
-#include "runtime/streams/streams.h"
+#include "runtime/error.h"
+#include "runtime/streams/task.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,10 @@
 // The transport between threads: all meet, each copies what the others offer it, and all meet
 // again. Only the first meeting can time out, so no rank leaves while another reads its memory.
-#include "runtime/streams/streams.h"
+#include "runtime/error.h"
 #include "runtime/tilert_collectives.h"
 #include "runtime/wait.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,8 +1,9 @@
 // Making, describing and destroying shards.
 #include "runtime/collectives/elements.h"
 #include "runtime/cpu.h"
+#include "runtime/error.h"
 #include "runtime/shards/shards.h"
-#include "runtime/streams/streams.h"
+#include "runtime/streams/task.h"
 
 #include <stdlib.h>
 #include <string.h>

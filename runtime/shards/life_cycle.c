@@ -1,7 +1,8 @@
 // The moves between sharded and whole. A call that fails leaves each buffer owned, so that
 // tile_sharding_finalize or _destroy can still clear up.
+#include "runtime/error.h"
 #include "runtime/shards/shards.h"
-#include "runtime/streams/streams.h"
+#include "runtime/streams/task.h"
 
 #include <stdlib.h>
 

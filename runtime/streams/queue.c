@@ -38,14 +38,6 @@ tile_status tilert_check_may_wait(const char *call) {
     return tilert_fail(TILE_ERROR_STATE, "%s: a stream's callback may not wait", call);
 }
 
-tile_status tilert_refuse_null(const char *call, const char *what) {
-    return tilert_fail(TILE_ERROR_ARGUMENT, "%s: %s is a null pointer", call, what);
-}
-
-tile_status tilert_out_of_memory(const char *call) {
-    return tilert_fail(TILE_ERROR_RESOURCE, "%s: out of memory", call);
-}
-
 void *tilert_task_new(tile_stream *stream, const TaskKind *kind, const char *call, size_t size) {
     Task *task = calloc(1, size);
     if (task)

@@ -63,11 +63,6 @@ void tilert_lock(void);
 tile_status tilert_unlock(tile_status status);
 // Fails unless it is null or a live stream.
 tile_status tilert_check_stream(const tile_stream *stream, const char *call);
-// Fails on a stream's own thread, where a wait could be for itself. Needs no lock.
-tile_status tilert_check_may_wait(const char *call);
-// Without the lock.
-tile_status tilert_refuse_null(const char *call, const char *what);
-tile_status tilert_out_of_memory(const char *call);
 void tilert_enqueue(Stream *stream, Task *task);
 void tilert_finish_task(Task *task, Stream *stream);
 // Without the lock.

@@ -39,6 +39,9 @@ tile_status tilert_submit(tile_stream *given, Task *task, const void *const *tou
 // stream would lack the task, so it is spoilt.
 tile_status tilert_submit_failed(tile_stream *stream, tile_status status);
 
+// Fails on a stream's own thread, where a wait could be for itself.
+tile_status tilert_check_may_wait(const char *call);
+
 // As the public calls, but their errors name `call`.
 tile_status tilert_query_event(tile_event *event, bool *reached, const char *call);
 tile_status tilert_wait_event(tile_stream *stream, tile_event *event, const char *call);
