@@ -22,7 +22,7 @@ typedef struct {
     const char *name;
     Span span;
     const char *line;    // with the name of its file, if that is an imported one
-    const char *summary; // "f16 matmul, +, exp"
+    const char *summary; // "f16 matmul + exp"
     const char *caveat;  // how the count depends on data, or null
     Cost cost;
 } Operation;

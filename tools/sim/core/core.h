@@ -32,7 +32,7 @@ typedef struct {
 // A memory's unwritten bits. Without `bits`, it has none.
 typedef struct {
     uint8_t *bits;
-    SimOrigin *origins; // by block; null while its marks are those that it started with
+    SimOrigin *origins; // by block; each is null while its marks are those that it started with
 } SimMarks;
 
 // A buffer of a queue, as the last mark_queue left it.

@@ -286,20 +286,19 @@ static void run_cores(Model *model) {
 
 bool timing_run(Arena *arena, const Device *device, const TimingLaunch *launch,
                 const TimingListener *listener, Timing *timing) {
-    static const TimingListener nobody;
     int count = MIN(launch->block_count, timing_groups(device, launch)) * launch->width;
     *timing = (Timing){.core_count = count, .cores = ARENA_ARRAY(arena, CoreTiming, count)};
     Arena scratch = {0};
     Model model = {.device = device,
                    .launch = launch,
                    .list_count = launch->block_count * launch->width,
-                   .listener = listener ? listener : &nobody,
+                   .listener = listener,
                    .timing = timing,
                    .cores = ARENA_ARRAY(&scratch, Core, count)};
     model.bandwidth =
         (Bandwidth){.device = device,
                     .cached = launch->cached,
-                    .listener = model.listener,
+                    .listener = listener,
                     .transfers = ARENA_ARRAY(&scratch, Transfer, (size_t)count * NPU_PIPE_ALL)};
     for (int i = 0; i < count; i++) {
         model.cores[i].index = model.cores[i].list = i;

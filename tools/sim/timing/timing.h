@@ -89,7 +89,7 @@ typedef struct {
     const Step *stuck; // after a failure, a step that can never run
 } Timing;
 
-// False if the steps deadlock on this device. The listener may be null.
+// False if the steps deadlock on this device.
 bool timing_run(Arena *arena, const Device *device, const TimingLaunch *launch,
                 const TimingListener *listener, Timing *timing);
 
