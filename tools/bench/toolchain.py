@@ -11,14 +11,16 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 
 
-def run(*command: str | Path) -> str:
+def run(*command: object, env: dict[str, str] | None = None, terse: bool = False) -> str:
+    """Its standard output. A failure quotes the command or, if `terse`, only the program."""
+    words = [str(word) for word in command]
     try:
-        result = subprocess.run(command, capture_output=True, text=True)
+        result = subprocess.run(words, capture_output=True, text=True, errors="replace", env=env)
     except OSError as error:
-        raise BenchError(f"cannot run {command[0]}: {error.strerror}") from None
+        raise BenchError(f"cannot run {words[0]}: {error.strerror}") from None
     if result.returncode != 0:
-        words = " ".join(map(str, command))
-        raise BenchError(f"status {result.returncode} from {words}\n{result.stderr.rstrip()}")
+        quoted = words[0] if terse else " ".join(words)
+        raise BenchError(f"status {result.returncode} from {quoted}\n{result.stderr.rstrip()}")
     return result.stdout
 
 

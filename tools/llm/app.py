@@ -1,7 +1,7 @@
 """Runs the C app of dsl-examples/llm."""
 
+import functools
 import json
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
+from ..bench import toolchain
 
 FORMATS = ["bf16", "bf16-fast", "int8", "mxfp4"]
 
@@ -19,13 +21,8 @@ subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
 
-
-def run(*command: object, env: dict[str, str] | None = None) -> str:
-    words = [str(word) for word in command]
-    result = subprocess.run(words, capture_output=True, text=True, errors="replace", env=env)
-    if result.returncode != 0:
-        raise ValueError(f"status {result.returncode} from {words[0]}\n{result.stderr.rstrip()}")
-    return result.stdout
+# A command may hold a prompt of thousands of tokens.
+run = functools.partial(toolchain.run, terse=True)
 
 
 @dataclass(frozen=True)

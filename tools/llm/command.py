@@ -9,6 +9,8 @@ from typing import NoReturn
 
 from huggingface_hub import snapshot_download
 
+from ..bench.workload import BenchError
+
 MODEL_FILES = ["*config.json", "model.safetensors", "tokenizer.json", "chat_template.jinja"]
 
 
@@ -46,5 +48,5 @@ def run_main(
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         sys.exit(0 if main(options, model_folder(options.model)) else 1)
-    except (OSError, ValueError) as error:
+    except (BenchError, OSError, ValueError) as error:
         sys.exit(f"error: {error}")
