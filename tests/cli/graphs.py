@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 import numpy as np
+from arrays import run_kernel
 from conftest import BRIEF
-from storage_types import run_kernel
 
 TARGETS = [["--target=ref"], ["--target=host"], ["--target=a2", "--sanitize"]]
 if not BRIEF:

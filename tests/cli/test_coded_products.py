@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from arrays import run_kernel
 from conftest import BRIEF
-from storage_types import STORAGE, random_finite, run_kernel
+from storage_types import STORAGE, random_finite
 from test_linears import by_group, powers, small, wide, write_cases
 
 # `a` is stored [N, K], and `b` [K, N].

@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from arrays import run_kernel
 from conftest import BRIEF
-from storage_types import STORAGE, random_finite, run_kernel, saturated
+from storage_types import STORAGE, random_finite, saturated
 
 # M, K, N: a vector, odd widths with ragged groups, whole groups, and enough rows to pack panels.
 SHAPES = [(1, 70, 34), (3, 33, 5), (2, 64, 8), (15, 41, 19)]

@@ -18,11 +18,6 @@ typedef struct {
     float gradient;
 } Player;
 
-static tile_status wait_at(void *gate) {
-    sem_wait(gate);
-    return TILE_OK;
-}
-
 static tile_status set_up(Player *player, tile_group *group) {
     DLTensor weights = {(float[ROWS]){1, 2, 3}, {kDLCPU, 0}, 1, F32, (int64_t[]){ROWS}, NULL, 0};
     TRY(tile_stream_create(&player->stream));
@@ -31,7 +26,7 @@ static tile_status set_up(Player *player, tile_group *group) {
     tile_shard_options options[] = {{BF16, .reshard_group = player->alone}, {.offload = true}};
     for (int i = 0; i < 2; i++)
         TRY(tile_shards_create(player->sharding, &weights, 1, &options[i], &player->layers[i]));
-    return tile_stream_callback(player->stream, wait_at, &player->gate);
+    return tile_stream_callback(player->stream, wait_at_gate, &player->gate);
 }
 
 static tile_status queue_step(Player *player, tile_group *group) {

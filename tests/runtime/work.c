@@ -17,7 +17,7 @@ bool is_idle(tile_stream *stream) {
     return idle;
 }
 
-static tile_status wait_at_gate(void *gate) {
+tile_status wait_at_gate(void *gate) {
     return sem_wait(gate);
 }
 

@@ -15,6 +15,8 @@ tile_memory_statistics statistics(void);
 typedef sem_t Gate;
 void gate_close(Gate *gate, tile_stream *stream);
 void gate_open(Gate *gate);
+// The callback that gate_close queues, for a caller that must see a failure to queue it.
+tile_status wait_at_gate(void *gate);
 // Opens it from another thread after some milliseconds, for a caller that is about to wait.
 void gate_open_soon(Gate *gate);
 
