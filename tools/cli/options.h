@@ -3,8 +3,8 @@
 #define TILEC_CLI_OPTIONS_H
 
 #include "tools/cli/paths.h"
+#include "tools/harness/record.h"
 #include "tools/manual/usage.h"
-#include "tools/tune/record.h"
 
 typedef struct {
     Command command;

@@ -2,7 +2,7 @@
 #ifndef TILEC_SIM_SANITIZER_STATE_H
 #define TILEC_SIM_SANITIZER_STATE_H
 
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 #include "tools/sim/sanitizer/shadow.h"
 
 enum {
@@ -21,7 +21,7 @@ typedef struct {
 
 // A block's run from its start or a sync_all, to its end or the next.
 typedef struct {
-    int core;
+    int block;
     int64_t first_serial;
 } Turn;
 

@@ -1,8 +1,10 @@
-// The text of failures, which names places in both the source and the assembly.
+#include "tools/sim/core/messages.h"
+
 #include "compiler/base/source.h"
-#include "tools/sim/machine/core.h"
+#include "tools/sim/core/core.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // "kernel.tile:4:9", or else the place in the assembly.
 static const char *origin_text(Arena *arena, const NpuInstruction *instruction) {
@@ -91,10 +93,10 @@ bool sim_report_unwritten(SimCore *core, const NpuInstruction *instruction, cons
                       sim_instruction_text(core->machine, origin));
 }
 
-const char *sim_machine_warning(const SimMachine *machine) {
-    return machine->warning;
-}
-
-const char *sim_machine_error(const SimMachine *machine) {
-    return machine->error;
+const char *sim_as_format(Arena *arena, const char *text) {
+    char *format = arena_alloc(arena, strlen(text) + 1, 2);
+    for (char *end = format; *text; *end++ = *text++)
+        if (*text == '%')
+            *end++ = '%';
+    return format;
 }

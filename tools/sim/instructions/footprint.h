@@ -3,11 +3,7 @@
 #ifndef TILEC_SIM_FOOTPRINT_H
 #define TILEC_SIM_FOOTPRINT_H
 
-#include "tools/sim/machine/core.h"
-
-// Why that kind of core cannot run the instruction, or null. Its first two operands count if they
-// are pipes.
-const char *sim_placement_error(NpuCoreKind kind, NpuOp op, int64_t first, int64_t second);
+#include "tools/sim/core/core.h"
 
 // Fills in the command's accesses from its operands and the core's settings, and checks them.
 bool footprint_describe(SimCore *core, SimCommand *command);
