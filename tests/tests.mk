@@ -12,7 +12,7 @@ BRIEF ?= 1
 # The analyser's budget for each function.
 TIDY_NODES ?= 3000
 
-.PHONY: check check-long test test-programs unit cli examples examples-aarch64 sanitize
+.PHONY: check check-long test test-programs unit cli python examples examples-aarch64 sanitize
 .PHONY: lint lint-format lint-tidy lint-python
 
 PYTHON_TOOLS := $(if $(filter $(VENV)/%,$(PYTHON)),$(VENV)/installed)
@@ -24,9 +24,9 @@ check: test-programs aarch64
 
 check-long:
 	$(MAKE) check BRIEF= TIDY_NODES=100000
-	$(MAKE) cce-examples examples-aarch64 mutate ulp
+	$(MAKE) cce-examples examples-aarch64 check-torch mutate ulp
 
-test: cli unit examples
+test: cli unit examples $(if $(TILEC_BRIEF),,python)
 
 $(VENV)/installed: tests/requirements.txt
 	python3 -m venv $(VENV)
@@ -52,7 +52,18 @@ unit: $(UNIT_PROGRAM)
 	$< --list | grep -c . >/dev/null
 	ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 timeout -v 600 $< $(UNIT_FLAGS)
 
-cli: all $(PYTHON_TOOLS) $(if $(TILEC_BRIEF),,aarch64)
+# As users get it: by pip, and away from the sources.
+PYTHON_PACKAGE := $(abspath $(BUILD))/python
+$(PYTHON_PACKAGE)/installed: $(shell find tools/python/native tools/python/tilec -type f ! -name '*.pyc') $(PYTHON_TOOLS)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+		--upgrade --target $(@D) ./tools/python
+	touch $@
+
+python: all $(PYTHON_PACKAGE)/installed
+	PYTHONPATH=$(PYTHON_PACKAGE) TILEC=$(abspath $(BUILD))/bin/tilec \
+		$(PYTHON) -m pytest -q tests/python/test_calls.py $(PYTEST_FLAGS)
+
+cli: all $(PYTHON_TOOLS) $(if $(TILEC_BRIEF),,aarch64 $(PYTHON_PACKAGE)/installed)
 	TILEC_BUILD=$(abspath $(BUILD)) TILEC_CFLAGS='$(filter -fsanitize=%,$(CFLAGS))' \
 		$(PYTHON) -m pytest -q tests/cli$(if $(ONLY),/test_$(ONLY).py) $(PYTEST_FLAGS)
 

@@ -120,7 +120,7 @@ static int print_plan(const CcePrinter *printer, const CceEntry *entry) {
         if (!is_workspace(region))
             continue;
         CceList factors = {0};
-        LIST_PUSH(printer->arena, &factors, number(printer, region->spec->type_bits / 8));
+        LIST_PUSH(printer->arena, &factors, number(printer, (region->spec->type_bits + 7) / 8));
         if (region->per_core)
             LIST_PUSH(printer->arena, &factors, "blocks");
         for (int axis = 0; axis < region->spec->rank; axis++)

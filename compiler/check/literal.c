@@ -9,13 +9,6 @@ static double real_of(Item number) {
     return number.kind == ITEM_INT ? (double)number.integer : number.real;
 }
 
-static double floored_remainder(double x, double y) {
-    double rest = fmod(x, y);
-    if (rest == 0)
-        return copysign(0, y);
-    return (rest < 0) != (y < 0) ? rest + y : rest;
-}
-
 static double fold_real(Op op, double x, double y) {
     double (*const functions[OP_COUNT])(double) = {
         [OP_ABS] = fabs,    [OP_FLOOR] = floor, [OP_CEIL] = ceil, [OP_RINT] = rint,
@@ -31,7 +24,7 @@ static double fold_real(Op op, double x, double y) {
     case OP_DIV:
         return x / y;
     case OP_MOD:
-        return floored_remainder(x, y);
+        return float_remainder(x, y);
     case OP_NEG:
         return -x;
     case OP_MIN:

@@ -42,7 +42,7 @@ static int64_t fold_integers(Op op, int bits, int64_t a, int64_t b) {
     }
 }
 
-static double float_remainder(double a, double b) {
+double float_remainder(double a, double b) {
     double remainder = fmod(a, b);
     if (remainder == 0)
         return copysign(0, b);

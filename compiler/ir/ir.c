@@ -4,8 +4,9 @@
 
 const OpInfo op_table[OP_COUNT] = {
 #define MAP(id, name, arity, kinds, result, cost, summary)                                         \
-    {name, EFFECT_PURE, arity, kinds, RESULT_##result, cost},
-#define OP(id, spelling, does, words) {.name = (spelling), .effect = EFFECT_##does},
+    {name, summary, EFFECT_PURE, arity, kinds, RESULT_##result, cost},
+#define OP(id, spelling, does, words)                                                              \
+    {.name = (spelling), .summary = (words), .effect = EFFECT_##does},
 #include "compiler/ir/ops.def"
 #undef MAP
 #undef OP

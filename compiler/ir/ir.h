@@ -49,6 +49,7 @@ typedef enum {
 
 typedef struct {
     const char *name;
+    const char *summary;
     Effect effect;
     // Maps only:
     int arity;

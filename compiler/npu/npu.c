@@ -8,7 +8,7 @@
 #include "compiler/npu/cube/jobs.h"
 #include "compiler/npu/cube/products.h"
 #include "compiler/npu/flatten.h"
-#include "compiler/npu/legalize.h"
+#include "compiler/npu/legalize/legalize.h"
 #include "compiler/npu/legalize/storage.h"
 #include "compiler/npu/machine/passes.h"
 #include "compiler/npu/overflow.h"

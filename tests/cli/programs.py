@@ -606,3 +606,9 @@ program(
     lambda x: (np.log1p(abs(x**5)), np.expm1(np.minimum(x**5, 5)), np.exp2(x)),
     atol=0,
 )
+program(
+    "bool_variable_set_in_some_lanes",
+    "x: f32[N], out y: f32[N]",
+    "parallel i in 0..N { var big = x[i] > 1; if x[i] < -1 { big = true; } y[i] = f32(big); }",
+    lambda x: (abs(x) > 1) * 1.0,
+)

@@ -7,13 +7,11 @@ import numpy as np
 import pytest
 from conftest import BUILD, CFLAGS, ROOT, run_program
 
-sys.path.insert(0, str(ROOT))
-
-from tools.bench import graph_compiles, kernel, report, workloads  # noqa: E402
-from tools.bench.operands import Operands, compare, compare_rows  # noqa: E402
-from tools.bench.saved import SavedTimes  # noqa: E402
-from tools.bench.toolchain import Toolchain  # noqa: E402
-from tools.bench.workload import BYTES, COMPILED, EAGER, NUMPY, TILEC, BenchError  # noqa: E402
+from tools.bench import graph_compiles, kernel, report, workloads
+from tools.bench.operands import Operands, compare, compare_rows
+from tools.bench.saved import SavedTimes
+from tools.bench.toolchain import Toolchain
+from tools.bench.workload import BYTES, COMPILED, EAGER, NUMPY, TILEC, BenchError
 
 ADD = workloads.WORKLOADS["add_small"]
 PEER_TIMES = {EAGER: 30e-6, COMPILED: 19e-6, NUMPY: 77e-6}

@@ -144,9 +144,11 @@ def test_the_stub_sizes_the_workspace_and_refuses_bad_launches(tilec, tmp_path):
         HEADER + ".kernel a\n.dims N\n.in x: f32[N]\n.workspace p: f32[N - 1] per_core\n"
         ".workspace q: f16[min(N, 3)]\n.end\n.kernel b\nsync_all\n.end\n"
         ".kernel c\n.workspace p: f32[128] per_core\nsync_all\n.cube\nreturn\n.end\n"
+        ".kernel d\n.workspace p: i4[100]\n.end\n"
     )
     tilec("build", "k.s", "-o", "k.cce")
     checks = {
+        "d_workspace_bytes(1)": 512,
         "a_workspace_bytes(2, 101)": 1024 + 512,  # each is rounded up to 512 bytes
         "a_workspace_bytes(0, 129)": 48 * 512 + 512,
         "a_workspace_bytes(1, 0)": -1,

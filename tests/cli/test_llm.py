@@ -3,16 +3,14 @@
 import functools
 import json
 import shutil
-import sys
 
 import numpy as np
 import pytest
 from conftest import BRIEF, BUILD, CFLAGS, ROOT, run_program
 from safetensors.numpy import load_file, save_file
 
-sys.path.insert(0, str(ROOT))
-from tools.llm import tiny  # noqa: E402
-from tools.llm.prompt import check_length, load_tokenizer  # noqa: E402
+from tools.llm import tiny
+from tools.llm.prompt import check_length, load_tokenizer
 
 # The largest error of a logit. The logits' standard deviation is about 0.9. The last two formats
 # round their activations to 8 bits.

@@ -9,9 +9,7 @@ import pytest
 from conftest import BUILD, ROOT, run_program
 from programs import TYPES
 
-sys.path.insert(0, str(ROOT))
-
-from tools.bench.a2 import Cycles, misses  # noqa: E402
+from tools.bench.a2 import Cycles, misses
 
 
 def write_cases(folder, source, runs):

@@ -89,3 +89,29 @@ def test_two_defaults_cannot_share_a_macro(tilec, tmp_path):
         "kernel k(out y: i32[1], n: i32 = 1, N: i32 = 2) { y[0] = n + N; }"
     )
     assert "K_DEFAULT_N twice" in tilec("build", "k.tile", "-o", "k.o", status=1).stderr
+
+
+@pytest.mark.parametrize(("output", "reason"), [("own.o", "did not write"), ("tilert.o", "hide")])
+def test_a_header_replaces_only_one_of_tilec(tilec, tmp_path, output, reason):
+    (tmp_path / "k.tile").write_text("kernel k(out y: i32[1]) { y = 1; }")
+    (tmp_path / "own.h").write_text("int mine(void);")
+    assert reason in tilec("k.tile", "-o", output, status=1).stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["k.tile", "own.h"]
+    assert (tmp_path / "own.h").read_text() == "int mine(void);"
+
+
+@pytest.mark.parametrize("options", [["-ok.o"], ["-ok.so", "--cpu=portable"]])
+def test_line_tables_name_the_source_and_its_imports(tilec, tmp_path, options):
+    (tmp_path / "lib.tile").write_text("\nfn root(x) {\n    return sqrt(x);\n}\n")
+    (tmp_path / "k.tile").write_text(
+        'import "lib.tile";\nkernel k(x: f32[N], out y: f32[N]) {\n'
+        "    let r = root(x);\n    y = r / x;\n}\n"
+    )
+    tilec("k.tile", "-g", *options)
+    listing = run_program("objdump", "-dl", "--no-show-raw-insn", tmp_path / options[0][2:]).stdout
+    place, found = None, {"sqrt": set(), "div": set()}
+    for line in listing.splitlines():
+        place = line.split("/")[-1].split()[0] if line.startswith("/") else place
+        for name in found:
+            found[name] |= {place} if f"{name}ps " in line else set()
+    assert found == {"sqrt": {"lib.tile:3"}, "div": {"k.tile:4"}}

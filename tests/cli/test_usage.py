@@ -7,8 +7,10 @@ from conftest import BUILD, run_program
 
 
 def test_help_and_version(tilec):
-    assert "tilec run   FILE" in tilec("--help").stdout
-    assert tilec("run", "-h").stdout == tilec("help").stdout
+    assert "tilec run FILE" in tilec("--help").stdout
+    of_run = tilec("run", "k.tile", "-h").stdout
+    assert of_run == tilec("help", "run").stdout and "--out" in of_run and "--emit" not in of_run
+    assert "topics: functions" in tilec("help", "function", status=1).stderr
     assert re.fullmatch(r"tilec \d+\.\d+\.\d+\n", tilec("--version").stdout)
 
 
@@ -28,6 +30,9 @@ def test_help_and_version(tilec):
         ("k.tile -o k.o --target a2", "builds assembly"),
         ("k.tile -o k.o --target ref", "nothing to build"),
         ("k.tile -o k.o --cpu z80", "unknown CPU 'z80'"),
+        ("k.tile -o - --emit ir -MD", "needs -MF FILE"),
+        ("fmt --check", "'fmt' needs a file"),
+        ("lsp k.tile", "takes no file"),
         ("k.s -o k.o", "takes a .tile file"),
         ("check k.tile --traget a2", "did you mean '--target'?"),
         ("check k.tile --target=A2", "did you mean 'a2'?"),

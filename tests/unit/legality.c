@@ -1,7 +1,7 @@
 #include "tests/unit/legality.h"
 
 #include "compiler/ir/verify.h"
-#include "compiler/npu/legalize.h"
+#include "compiler/npu/legalize/legalize.h"
 #include "compiler/ref/ref.h"
 #include "tests/unit/seeded_run.h"
 

@@ -1,5 +1,5 @@
 #include "compiler/ir/build.h"
-#include "compiler/npu/legalize.h"
+#include "compiler/npu/legalize/legalize.h"
 #include "tests/unit/legality.h"
 #include "tests/unit/seeded_run.h"
 

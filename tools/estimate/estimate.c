@@ -3,7 +3,7 @@
 #include "compiler/base/diagnostic.h"
 #include "compiler/base/source.h"
 #include "compiler/ir/build.h"
-#include "compiler/npu/legalize.h"
+#include "compiler/npu/legalize/legalize.h"
 #include "compiler/queue/queue.h"
 #include "runtime/sequences/steps.h"
 

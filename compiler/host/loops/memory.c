@@ -189,7 +189,8 @@ static LLVMValueRef read_lanes(Emitter *e, const Address *address, const Step *s
 
 LLVMValueRef memory_load(Emitter *e, const Address *address, const Step *step) {
     LLVMValueRef loaded = (address->nibble ? nibbles_load : read_lanes)(e, address, step);
-    return address->access->type == TYPE_BOOL ? LLVMBuildIsNotNull(e->builder, loaded, "") : loaded;
+    bool is_bool = address->access->args[0]->type == TYPE_BOOL; // the access may be a store
+    return is_bool ? LLVMBuildIsNotNull(e->builder, loaded, "") : loaded;
 }
 
 // Whether what follows the stored elements is a local's slack.

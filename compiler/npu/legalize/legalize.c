@@ -1,5 +1,5 @@
 // Walks a kernel, legalizing reductions and the few pairs of maps that are cheaper together.
-#include "compiler/npu/legalize.h"
+#include "compiler/npu/legalize/legalize.h"
 
 #include "compiler/ir/rewrite.h"
 #include "compiler/npu/legalize/maths.h"

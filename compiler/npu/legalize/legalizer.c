@@ -1,6 +1,6 @@
 #include "compiler/npu/legalize/legalizer.h"
 
-#include "compiler/npu/legalize.h"
+#include "compiler/npu/legalize/legalize.h"
 
 enum {
     MAX_ARITY = 3
