@@ -118,14 +118,14 @@ static bool describe(Lanes *lanes, const HostVersions *versions, int index, Desc
     return true;
 }
 
-void export_kernels(Lanes *lanes, const HostVersions *versions, bool has_c_functions) {
+void export_kernels(Lanes *lanes, const HostVersions *versions) {
     // LLVM renames the later of two namesakes, so the runtime's names are claimed first, and then
     // the exported ones.
     runtime_function(lanes, "tile_launch", 3);
     lanes->has_versions = versions->cpus.count > 1;
     const KernelList *kernels = versions->kernels;
     CFunctionList functions =
-        has_c_functions ? c_functions(lanes->context, kernels) : (CFunctionList){0};
+        versions->only_descriptors ? (CFunctionList){0} : c_functions(lanes->context, kernels);
     LLVMValueRef *declared = ARENA_ARRAY(&lanes->context->arena, LLVMValueRef, functions.count);
     for (int i = 0; i < functions.count; i++)
         declared[i] = declare_c_function(lanes, &functions.items[i]);

@@ -6,6 +6,6 @@
 #include "compiler/host/lanes/lanes.h"
 
 // Failures are reported to the context.
-void export_kernels(Lanes *lanes, const HostVersions *versions, bool has_c_functions);
+void export_kernels(Lanes *lanes, const HostVersions *versions);
 
 #endif

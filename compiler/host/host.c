@@ -12,22 +12,21 @@ struct HostJit {
     const tile_kernel *kernel;
 };
 
-static LLVMMemoryBufferRef compile(Context *context, const HostVersions *versions, HostEmit emit,
-                                   bool has_c_functions) {
+static LLVMMemoryBufferRef compile(Context *context, const HostVersions *versions, HostEmit emit) {
     Module module;
     if (!module_open(&module, context, versions->cpus.names[0]))
         return NULL;
     if (versions->debugged)
         lines_begin(&module.lanes, versions->debugged);
-    export_kernels(&module.lanes, versions, has_c_functions);
+    export_kernels(&module.lanes, versions);
     lines_finish(&module.lanes);
     return module_finish(&module, emit);
 }
 
 static LLVMMemoryBufferRef compile_kernel(Context *context, const Kernel *kernel, const char *cpu) {
     Kernel *only = (Kernel *)kernel;
-    HostVersions versions = {{{cpu}, 1}, {{.items = &only, .count = 1}}, NULL};
-    return compile(context, &versions, HOST_EMIT_OBJECT, false);
+    HostVersions versions = {{{cpu}, 1}, {{.items = &only, .count = 1}}, .only_descriptors = true};
+    return compile(context, &versions, HOST_EMIT_OBJECT);
 }
 
 static bool write_output(LLVMMemoryBufferRef output, FILE *out) {
@@ -52,8 +51,9 @@ bool host_describe_panels(Context *context, const char *cpu, GraphOptions *optio
 }
 
 bool host_compile(Context *context, const HostVersions *versions, HostEmit emit, FILE *out) {
-    return (emit != HOST_EMIT_OBJECT || c_names_check_exports(context, versions->kernels)) &&
-           write_output(compile(context, versions, emit, true), out);
+    return (emit != HOST_EMIT_OBJECT || versions->only_descriptors ||
+            c_names_check_exports(context, versions->kernels)) &&
+           write_output(compile(context, versions, emit), out);
 }
 
 bool host_compile_kernel(Context *context, const Kernel *kernel, const char *cpu, FILE *out) {

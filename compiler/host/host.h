@@ -36,6 +36,7 @@ CpuNames host_cpu_versions_here(Context *context, const char *cpu);
 typedef struct {
     CpuNames cpus;
     KernelList kernels[HOST_MOST_VERSIONS];
+    bool only_descriptors;  // and no C functions, so that a kernel may have any name
     const Source *debugged; // the main file, if there are to be line tables
 } HostVersions;
 

@@ -30,11 +30,14 @@ def test_outputs_are_written_in_place(load):
 
 def test_outputs_get_their_shapes_from_the_inputs(load):
     module = load("""
-        kernel halves(x: i32[2 * H], inout n: i64[1], out a: i32[H], out b: bool[(H + 3) / 4], k: i8) {
+        kernel halves(x: i32[2 * H], inout n: i64[1], out a: i32[H], out b: bool[(H + 3) / 4],
+                      k: i8) {
             a = x[H:] * i32(k); n += 1;
         }
         kernel iota(out y: i64[N]) { y = arange(N); }
-        kernel blocks(x: f32[1], out y: i64[1]) per_block { if block_idx == 0 { y[0] = block_num; } }""")
+        kernel blocks(x: f32[1], out y: i64[1]) per_block {
+            if block_idx == 0 { y[0] = block_num; }
+        }""")
     count = np.zeros(1, "i8")
     a, b = module.halves(np.arange(10, dtype="i4"), count, k=np.int8(-1))
     assert (a.tolist(), b.tolist(), count[0]) == ([-5, -6, -7, -8, -9], [False, False], 1)

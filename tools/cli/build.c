@@ -131,7 +131,8 @@ static bool make_product(Context *context, const Checked *checked, const Options
         !lower_all(context, &checked->kernels, target, &versions))
         return false;
     versions.debugged = options->has_lines ? checked->program->main->tree->source : NULL;
-    product->has_header = emit == EMIT_OBJECT || emit == EMIT_SHARED;
+    versions.only_descriptors = options->is_for_python;
+    product->has_header = (emit == EMIT_OBJECT || emit == EMIT_SHARED) && !options->is_for_python;
     if (product->has_header) {
         bool written = capture_begin(context, &product->header) &&
                        host_write_header(context, versions.kernels, product->header.stream);

@@ -94,6 +94,8 @@ static bool apply_flag(Context *context, Flag flag, const char *value, Options *
         return true;
     case FLAG_DEBUG:
         return options->has_lines = true;
+    case FLAG_FOR_PYTHON:
+        return options->is_for_python = true;
     case FLAG_DEPENDENCIES:
         return options->wants_dependencies = true;
     case FLAG_DEPENDENCY_FILE:

@@ -15,6 +15,7 @@ typedef struct {
     const char *output;
     Emit emit;
     bool has_lines;
+    bool is_for_python;
     bool wants_dependencies;
     const char *dependency_file;
     bool only_checks;

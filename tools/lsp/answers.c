@@ -76,14 +76,19 @@ void write_diagnostics(Context *scratch, Document *document, FILE *out) {
     fputc(']', out);
 }
 
-// The cursor may stand just past a name. Null between lexemes.
-static const Lexeme *lexeme_at(const Document *document, uint32_t offset) {
-    for (int i = 0; i < document->lexemes.count; i++) {
-        const Lexeme *lexeme = &document->lexemes.items[i];
-        if (offset < lexeme->span.end + (lexeme->kind == LEXEME_NAME))
-            return offset >= lexeme->span.begin ? lexeme : NULL;
-    }
+// Null between lexemes.
+static const Lexeme *lexeme_holding(const Document *document, uint32_t offset) {
+    for (int i = 0; i < document->lexemes.count; i++)
+        if (offset < document->lexemes.items[i].span.end)
+            return offset >= document->lexemes.items[i].span.begin ? &document->lexemes.items[i]
+                                                                   : NULL;
     return NULL;
+}
+
+// The cursor may stand just past a name.
+static const Lexeme *lexeme_at(const Document *document, uint32_t offset) {
+    const Lexeme *before = lexeme_holding(document, offset - 1);
+    return before && before->kind == LEXEME_NAME ? before : lexeme_holding(document, offset);
 }
 
 static const Lexeme *neighbour(const Document *document, const Lexeme *lexeme, int side) {
@@ -212,8 +217,8 @@ static void write_words(Context *scratch, const Document *document, uint32_t off
 }
 
 void answer_completion(Context *scratch, Document *document, uint32_t offset, FILE *out) {
-    const Lexeme *typed = offset ? lexeme_at(document, offset - 1) : NULL;
-    bool is_name = typed && typed->kind == LEXEME_NAME && offset <= typed->span.end;
+    const Lexeme *typed = lexeme_holding(document, offset - 1);
+    bool is_name = typed && typed->kind == LEXEME_NAME;
     fputc('[', out);
     if (lexeme_is(is_name ? neighbour(document, typed, -1) : typed, "."))
         write_fields(out);

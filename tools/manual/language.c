@@ -19,10 +19,12 @@ static void print_rows(const WordList *words, WordKind kind, FILE *out) {
         if (word->kind != kind)
             continue;
         fputs("| `", out);
-        for (const char *at = word->form; *at; at++)
+        const char *strides = strstr(word->form, "repeat?,");
+        strides = strides ? strides + strlen("repeat?") : NULL;
+        for (const char *at = word->form; *at && at != strides; at++)
             if (!isspace((unsigned char)at[0]) || !isspace((unsigned char)at[1]))
                 fputc(*at, out);
-        fprintf(out, "` | %s |\n", word->summary);
+        fprintf(out, "%s` | %s |\n", strides ? ", strides...)" : "", word->summary);
     }
 }
 

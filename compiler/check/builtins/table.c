@@ -33,7 +33,7 @@ static const Builtin builtins[] = {
     {"full", builtin_full, 2, "One value, broadcast to a shape",
      .parameters = {"type", "value", "shape"}, .variadic = true},
     {"arange", builtin_arange, 1,
-     "Whole numbers as `i64`: up to `n`, of a range, or from a start to a stop",
+     "Whole numbers as `i64`: up to a count, of a range, or from a start to a stop",
      .parameters = {"start", "stop", "step"}},
     {"tiles", builtin_tiles, 2,
      "For a loop: ranges of that size that cover a count or a range, the last one short",

@@ -90,7 +90,7 @@ def library(files: Sequence[str], digest: str, version: str, options: Sequence[s
     except OSError as error:
         raise Error(f"cannot write to {path.parent}: {error.strerror}; set TILEC_CACHE") from None
     with scratch as folder:
-        build(files[0], *options, "-o", Path(folder, "k.so"))
+        build(files[0], *options, "--for-python", "-o", Path(folder, "k.so"))
         if digest_of(files) != digest:
             raise CompileError(f"{files[0]} or an import has changed; load it again")
         Path(folder, "k.so").replace(path)
