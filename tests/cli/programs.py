@@ -612,3 +612,11 @@ program(
     "parallel i in 0..N { var big = x[i] > 1; if x[i] < -1 { big = true; } y[i] = f32(big); }",
     lambda x: (abs(x) > 1) * 1.0,
 )
+program(
+    "sign_of_what_has_a_magnitude",
+    "x: f32[N], out a: i32[N], out b: bool[N], out c: i32[N]",
+    "a = maximum(bitcast(where(abs(x) > 0, x, 1), i32), 0);"
+    "b = where(abs(x) <= 0, 1, x) < 0;"
+    "var zero = 0.0; var size = abs(x); c = minimum(bitcast(where(size >= zero, x, 1), i32), 0);",
+    lambda x: (np.maximum(bits := np.float32(x).view(np.int32), 0), x < 0, np.minimum(bits, 0)),
+)

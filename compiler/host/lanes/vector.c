@@ -102,8 +102,10 @@ Vec vec_neg(Lanes *l, Vec x) {
 }
 
 Vec vec_abs(Lanes *l, Vec x) {
+    // Not llvm.fabs: LLVM 19 takes `fabs(x) > 0` to mean `x > 0` (its issue 152824) until
+    // instcombine has rewritten the test. That pass also makes this mask a fabs, in time.
     if (vec_is_float(x))
-        return vec_call(l, "llvm.fabs", x);
+        return vec_as_float(l, vec_mask(l, vec_as_int(l, x), INT64_MAX >> (64 - vec_bits(x))));
     return vec_call2(l, "llvm.abs", x, LLVMConstNull(LLVMInt1TypeInContext(l->llvm)));
 }
 
