@@ -18,6 +18,7 @@ STATEMENTS = [
     "generic_add(a, b)",
     "add(x, y)",
     "operator(a, b)",
+    "wrapped_torch_add(a, b)",
     "torch.add(a, b, out=c)",
     "add(a, b, c)",
     "generic_add(a, b, c)",
@@ -29,6 +30,12 @@ export add = generic_add(T = f32);
 """
 
 
+@torch.library.custom_op("bench::wrapped_torch_add", mutates_args=())
+def wrapped_torch_add(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """What being a custom operator costs, whatever it runs."""
+    return torch.add(a, b)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "add.tile").write_text(SOURCE)
@@ -37,6 +44,7 @@ def main() -> None:
         names |= {name: torch.ones(64) for name in "abc"}
         names |= {name: np.ones(64, "f4") for name in "xyz"}
         names["operator"] = tilec.torch.custom_op("bench::add", module.add)
+        names["wrapped_torch_add"] = wrapped_torch_add
         timers = [timeit.Timer(statement, globals=names) for statement in STATEMENTS]
         rounds = [[timer.timeit(CALLS) / CALLS for timer in timers] for _ in range(ROUNDS)]
     print("a, b, c are PyTorch tensors, and x, y, z NumPy arrays, of 64 f32")
