@@ -1,6 +1,6 @@
 # TILE is where tilec was built or installed. The apps and their objects go to OUT.
-TILE ?= ../../build
-OUT ?= ../../build/host-app
+TILE ?= $(or $(wildcard ../../build),$(dir $(shell command -v tilec))..)
+OUT ?= $(or $(wildcard ../../build),build)/host-app
 
 vpath %.tile ../add ../softmax
 

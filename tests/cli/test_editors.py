@@ -141,6 +141,8 @@ def test_completion_works_in_an_unfinished_statement(edit):
         assert not {"a", "T", "_extent"} & words
         await editor.type(SOURCE.replace("twice(wide);", "wide."))
         assert "shape" in await editor.completions("wide.|")
+        await editor.type("kernel k(x: f32[N]) {\n let total = x;\n for i in 0..N { let t = tot")
+        assert {"total", "x", "i"} <= await editor.completions("= tot|")
 
     edit(session)
 

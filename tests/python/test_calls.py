@@ -1,5 +1,7 @@
 """The installed package, on NumPy arrays."""
 
+import copy
+import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -161,3 +163,26 @@ def test_the_golden_check_passes_and_fails(load):
     assert_golden(module.rows, np.sort, X[0], targets=["host"])
     with pytest.raises(AssertionError, match="on a2"):
         assert_golden(module.rows, np.sort, X[0])
+
+
+def test_a_kernel_can_be_copied_and_pickled(load):
+    scale = load(SCALE, {"T": np.float32}).scale
+    scale(X)
+    for twin in copy.deepcopy(scale), pickle.loads(pickle.dumps(scale)):
+        assert twin(X).tolist() == (2 * X).tolist()
+
+
+@pytest.mark.parametrize(
+    ("type", "largest", "past"),
+    [("f32", 3.4e38, 1e60), ("f16", 65504, 65520), ("bf16", 3e38, 3.4e38)],
+)
+def test_a_finite_scalar_does_not_become_infinite(load, type, largest, past):
+    fill = load(f"kernel fill(v: {type}, out y: f32[1]) {{ y = f32(v); }}").fill
+    assert fill(largest) == pytest.approx(largest, rel=0.01) and fill(-np.inf) == -np.inf
+    with pytest.raises(OverflowError, match="the type of 'v'"):
+        fill(-past)
+
+
+def test_the_golden_check_keeps_blocks_from_the_reference(load):
+    count = load("kernel k(out y: i64[1]) per_block { if block_idx == 0 { y[0] = block_num; } }").k
+    assert_golden(count, lambda: np.int64([3]), blocks=3, targets="a2")

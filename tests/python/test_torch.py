@@ -27,7 +27,7 @@ def test_tensors_go_in_and_come_out(load, dtype):
     y, _ = kernel(torch.nn.Parameter(x), gain=2)
     torch.testing.assert_close(y, swiglu(x, 2)[0].to(dtype))
     assert_golden(kernel, swiglu, x)
-    with pytest.raises((tilec.LaunchError, RuntimeError, BufferError)):
+    with pytest.raises((tilec.LaunchError, TypeError)):
         kernel(x.to("meta"))
 
 
@@ -55,3 +55,27 @@ def test_an_operator_takes_a_backward_pass(load):
     x = torch.tensor([1.0, 3.0], requires_grad=True)
     square(x).sum().backward()
     assert x.grad.tolist() == [2, 6]
+
+
+def test_a_negated_view_is_refused(load):
+    x = torch.complex(torch.ones(2), torch.ones(2)).conj().imag
+    with pytest.raises(TypeError, match="'x' is a negated view"):
+        load(SOURCE).square(x)
+
+
+def test_autograd_notices_a_write(load):
+    a, b = torch.ones(4, requires_grad=True), torch.ones(4)
+    product = (a * b).sum()
+    load(SOURCE).square(torch.zeros(4), b)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+    with torch.inference_mode():
+        assert load(SOURCE).square(torch.ones(1), torch.zeros(1)).item() == 1
+
+
+def test_a_prepared_graph_is_an_operator(load):
+    source = "graph layer(x: f32[M, K], const w: f32[K, N], out y: f32[M, N]) { y = x @ w; }"
+    x, w = torch.randn(3, 4), torch.randn(4, 5)
+    operator = custom_op("test::layer", load(source).layer.prepare(w))
+    torch.library.opcheck(operator, (x,))
+    torch.testing.assert_close(operator(x), x @ w)

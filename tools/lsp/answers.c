@@ -202,11 +202,29 @@ static void write_fields(FILE *out) {
         write_completion(&(Word){.name = queue_action_names[action]}, LSP_FUNCTION, false, out);
 }
 
+// A declaration that never ends is not parsed, so the missing braces are supposed at the cursor.
+static const Program *program_closed_at(Context *scratch, const Document *document,
+                                        uint32_t offset) {
+    int missing = 0;
+    for (int i = 0; i < document->lexemes.count; i++)
+        missing += lexeme_is(&document->lexemes.items[i], "{") -
+                   lexeme_is(&document->lexemes.items[i], "}");
+    if (missing <= 0)
+        return document->program;
+    char *braces = memset(ARENA_ARRAY(&scratch->arena, char, missing + 1), '}', missing);
+    const Source *source = document->source;
+    const char *text = arena_printf(&scratch->arena, "%.*s %s%s", (int)offset, source->text, braces,
+                                    source->text + offset);
+    return program_parse_partly(scratch,
+                                source_from_text(scratch, source->path, text, strlen(text)));
+}
+
 static void write_words(Context *scratch, const Document *document, uint32_t offset, FILE *out) {
     static const int kinds[] = {[WORD_KEYWORD] = LSP_KEYWORD,   [WORD_TYPE] = LSP_CLASS,
                                 [WORD_CONSTANT] = LSP_CONSTANT, [WORD_VARIABLE] = LSP_VARIABLE,
                                 [WORD_FUNCTION] = LSP_FUNCTION, [WORD_INSTRUCTION] = LSP_FUNCTION};
-    WordList words = program_words_at(scratch, document->program, offset);
+    WordList words =
+        program_words_at(scratch, program_closed_at(scratch, document, offset), offset);
     Table seen = {0};
     for (int i = words.count - 1; i >= 0; i--) {
         Word *word = &words.items[i];

@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    DWARF_VERSION = 4 // which more tools read than 5
+    DWARF_VERSION = 4, // which more tools read than 5
+    DWARF_BOOLEAN = 2,
 };
 
 struct Lines {
@@ -74,6 +75,18 @@ static LLVMMetadataRef file_at(LLVMMetadataRef place) {
     return LLVMDIScopeGetFile(LLVMDILocationGetScope(place));
 }
 
+// gdb stops at a line once in each scope, but a loop has several copies: whole vectors, and tails.
+// So each block is a scope. One that has no variable would be dropped.
+static LLVMMetadataRef new_scope(const Lines *lines, LLVMMetadataRef function,
+                                 LLVMMetadataRef file) {
+    LLVMMetadataRef scope = LLVMDIBuilderCreateLexicalBlock(lines->builder, function, file, 0, 0);
+    LLVMMetadataRef type = LLVMDIBuilderCreateBasicType(lines->builder, "bool", strlen("bool"), 8,
+                                                        DWARF_BOOLEAN, LLVMDIFlagZero);
+    LLVMDIBuilderCreateAutoVariable(lines->builder, scope, "_", 1, file, 0, type, true,
+                                    LLVMDIFlagArtificial, 0);
+    return scope;
+}
+
 // The entry block gathers what later statements ask for, so all of it takes the function's line.
 static void place_function(Lanes *lanes, LLVMValueRef function) {
     LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(function);
@@ -83,14 +96,15 @@ static void place_function(Lanes *lanes, LLVMValueRef function) {
                                        file_at(first), LLVMDILocationGetLine(first));
     LLVMSetSubprogram(function, own);
     for (LLVMBasicBlockRef block = entry; block; block = LLVMGetNextBasicBlock(block)) {
+        LLVMMetadataRef outer = block == entry ? own : new_scope(lanes->lines, own, file_at(first));
         for (LLVMValueRef step = LLVMGetFirstInstruction(block); step;
              step = LLVMGetNextInstruction(step)) {
             LLVMMetadataRef place = LLVMInstructionGetDebugLoc(step);
             place = place && block != entry ? place : first;
             LLVMMetadataRef scope = file_at(place) == file_at(first)
-                                        ? own
+                                        ? outer
                                         : LLVMDIBuilderCreateLexicalBlockFile(
-                                              lanes->lines->builder, own, file_at(place), 0);
+                                              lanes->lines->builder, outer, file_at(place), 0);
             LLVMInstructionSetDebugLoc(
                 step, LLVMDIBuilderCreateDebugLocation(lanes->llvm, LLVMDILocationGetLine(place), 0,
                                                        scope, NULL));

@@ -91,12 +91,20 @@ static bool match_arguments(Call *call, PyObject *const *values, Py_ssize_t coun
     return true;
 }
 
+static bool rounds_to_infinity(const tile_param_spec *param, float value) {
+    bool is_half = param->type_code == kDLFloat && param->type_bits == 16;
+    return fabsf(value) >= (is_half                         ? 0x1.ffep15F
+                            : param->type_code == kDLBfloat ? 0x1.ffp127F
+                                                            : INFINITY);
+}
+
 static bool read_scalar(const Call *call, const tile_param_spec *param, PyObject *value,
                         tile_arg *arg) {
     bool is_bool = param->type_code == TILE_DLPACK_BOOL;
     bool is_real = !is_bool && param->type_code != kDLInt && param->type_code != kDLUInt;
+    double real = is_real ? PyFloat_AsDouble(value) : 0;
     if (is_real)
-        arg->f = (float)PyFloat_AsDouble(value);
+        arg->f = (float)real;
     else
         arg->i =
             is_bool && PyNumber_Check(value) ? PyObject_IsTrue(value) : PyLong_AsLongLong(value);
@@ -109,10 +117,10 @@ static bool read_scalar(const Call *call, const tile_param_spec *param, PyObject
     PyErr_Clear();
     int64_t bits = param->type_bits;
     int64_t least = param->type_code == kDLInt && bits < 64 ? -((int64_t)1 << (bits - 1)) : 0;
-    return (!failed &&
-            (is_real || bits == 64 || ((uint64_t)arg->i - (uint64_t)least) >> bits == 0)) ||
-           refuse(call, PyExc_OverflowError, "the value does not fit the type of '%s'",
-                  param->name);
+    bool fits = is_real ? !isfinite(real) || !rounds_to_infinity(param, arg->f)
+                        : bits == 64 || ((uint64_t)arg->i - (uint64_t)least) >> bits == 0;
+    return (!failed && fits) || refuse(call, PyExc_OverflowError,
+                                       "the value does not fit the type of '%s'", param->name);
 }
 
 // The launch will explain a tensor that does not fit.
@@ -137,7 +145,7 @@ static bool read_given(Call *call, int64_t index) {
         return read_scalar(call, param, value, &call->args[index]);
     call->like = call->like ? call->like : value;
     call->args[index].tensor = &call->borrowed[index].tensor;
-    if (!tensor_borrow(value, param, &call->borrowed[index]))
+    if (!tensor_borrow(value, false, param, &call->borrowed[index]))
         return false;
     learn(&call->dimensions, param, call->args[index].tensor);
     return true;
@@ -171,7 +179,8 @@ static bool make_output(Call *call, int64_t index) {
     }
     call->given[index] = call->made[index] = tensor_zeros(call->like, param, shape);
     call->args[index].tensor = &call->borrowed[index].tensor;
-    return call->made[index] && tensor_borrow(call->made[index], param, &call->borrowed[index]);
+    return call->made[index] &&
+           tensor_borrow(call->made[index], true, param, &call->borrowed[index]);
 }
 
 static bool launch(Call *call, tile_plan **prepared) {

@@ -32,7 +32,8 @@ static struct {
     PyObject *version;          // (1, 1)
     PyObject *export_otherwise; // of tilec._arrays
     PyObject *zeros;
-    PyObject *exchanges; // by type: its capsule, or None
+    PyObject *hooks_of;
+    PyObject *hooks; // by type
 } python;
 
 bool tensors_begin(void) {
@@ -44,27 +45,51 @@ bool tensors_begin(void) {
     python.version = Py_BuildValue("(ii)", 1, 1);
     python.export_otherwise = PyObject_GetAttrString(arrays, "export_otherwise");
     python.zeros = PyObject_GetAttrString(arrays, "zeros");
-    python.exchanges = PyDict_New();
+    python.hooks_of = PyObject_GetAttrString(arrays, "hooks_of");
+    python.hooks = PyDict_New();
     Py_DECREF(arrays);
     return !PyErr_Occurred();
 }
 
-static const Exchange *exchange_of(PyObject *object) {
+typedef struct {
+    const Exchange *exchange; // or null
+    PyObject *is_negated;     // these two are PyTorch's, or None
+    PyObject *note_write;
+} Library;
+
+static bool find_library(PyObject *object, Library *library) {
     static const char name[] = "dlpack_exchange_api";
     PyObject *type = (PyObject *)Py_TYPE(object);
-    PyObject *capsule = PyDict_GetItem(python.exchanges, type);
-    if (!capsule) {
-        PyObject *found = PyObject_GetAttrString(type, "__dlpack_c_exchange_api__");
-        PyErr_Clear();
-        capsule = PyCapsule_IsValid(found, name) ? found : Py_None;
-        if (PyDict_SetItem(python.exchanges, type, capsule) < 0) {
-            PyErr_Clear();
-            capsule = Py_None;
-        }
-        Py_XDECREF(found);
+    PyObject *hooks = PyDict_GetItem(python.hooks, type);
+    if (!hooks) {
+        hooks = PyObject_CallOneArg(python.hooks_of, type);
+        bool is_kept = hooks && PyDict_SetItem(python.hooks, type, hooks) == 0;
+        Py_XDECREF(hooks);
+        if (!is_kept)
+            return false;
     }
-    const Exchange *exchange = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, name);
-    return exchange && exchange->major == 1 && exchange->describe ? exchange : NULL;
+    PyObject *capsule = PyTuple_GET_ITEM(hooks, 0);
+    const Exchange *exchange =
+        PyCapsule_IsValid(capsule, name) ? PyCapsule_GetPointer(capsule, name) : NULL;
+    *library = (Library){exchange && exchange->major == 1 && exchange->describe ? exchange : NULL,
+                         PyTuple_GET_ITEM(hooks, 1), PyTuple_GET_ITEM(hooks, 2)};
+    return true;
+}
+
+// DLPack carries neither a sign that PyTorch has yet to apply, nor autograd's count of writes.
+static bool settle(const Library *library, PyObject *object, const tile_param_spec *param) {
+    if (library->is_negated == Py_None)
+        return true;
+    PyObject *answer = PyObject_CallOneArg(library->is_negated, object);
+    Py_XDECREF(answer);
+    if (answer == Py_True)
+        PyErr_Format(PyExc_TypeError, "'%s' is a negated view; pass its resolve_neg()",
+                     param->name);
+    if (answer != Py_False || param->role == TILE_PARAM_IN)
+        return answer == Py_False;
+    answer = PyObject_CallOneArg(library->note_write, object);
+    Py_XDECREF(answer);
+    return answer != NULL;
 }
 
 // An unused capsule frees its tensor when it dies.
@@ -122,14 +147,18 @@ static bool unpack_last_axis(const tile_param_spec *param, Borrowed *borrowed) {
     return true;
 }
 
-bool tensor_borrow(PyObject *object, const tile_param_spec *param, Borrowed *borrowed) {
-    const Exchange *exchange = exchange_of(object);
+bool tensor_borrow(PyObject *object, bool is_new, const tile_param_spec *param,
+                   Borrowed *borrowed) {
+    Library library;
+    if (!find_library(object, &library) || (!is_new && !settle(&library, object, param)))
+        return false;
+    const Exchange *exchange = library.exchange;
     PyObject *arguments[] = {object, python.version};
     PyObject *capsule =
         exchange ? NULL : PyObject_VectorcallMethod(python.dlpack, arguments, 1, python.keywords);
-    bool is_open = exchange  ? exchange->describe(object, &borrowed->tensor) == 0
-                   : capsule ? open_capsule(capsule, param, borrowed)
-                             : borrow_otherwise(object, param, borrowed);
+    bool is_open = (exchange && exchange->describe(object, &borrowed->tensor) == 0) ||
+                   (capsule ? open_capsule(capsule, param, borrowed)
+                            : borrow_otherwise(object, param, borrowed));
     return is_open && (param->type_bits != 4 || unpack_last_axis(param, borrowed));
 }
 
@@ -172,10 +201,13 @@ PyObject *tensor_zeros(PyObject *like, const tile_param_spec *param, int64_t *sh
         shape[param->rank - 1] /= 2;
         type = (DLDataType){kDLUInt, 8, 1};
     }
-    const Exchange *exchange = like ? exchange_of(like) : NULL;
-    if (exchange)
+    Library library = {0};
+    if (like && !find_library(like, &library))
+        return NULL;
+    if (library.exchange)
         return zeros_by_exchange(
-            exchange, &(DLTensor){NULL, {kDLCPU, 0}, (int)param->rank, type, shape, NULL, 0});
+            library.exchange,
+            &(DLTensor){NULL, {kDLCPU, 0}, (int)param->rank, type, shape, NULL, 0});
     return PyObject_CallFunction(python.zeros, "ONs", like ? like : Py_None,
                                  tuple_of_ints(shape, param->rank), param->type_name);
 }

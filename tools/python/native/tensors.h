@@ -16,7 +16,7 @@ typedef struct {
 bool tensors_begin(void);
 
 // Each of these fails with an exception set.
-bool tensor_borrow(PyObject *object, const tile_param_spec *param, Borrowed *borrowed);
+bool tensor_borrow(PyObject *object, bool is_new, const tile_param_spec *param, Borrowed *borrowed);
 // Zeros, from the library of `like`; NumPy's if that is null.
 PyObject *tensor_zeros(PyObject *like, const tile_param_spec *param, int64_t *shape);
 PyObject *tuple_of_ints(const int64_t *numbers, int64_t count);

@@ -47,6 +47,15 @@ def is_torch(array: object) -> bool:
     return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
 
 
+def hooks_of(kind: type) -> tuple[object, object, object]:
+    """The members of `Library` in native/tensors.c."""
+    exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
+    torch = sys.modules.get("torch")
+    if torch and issubclass(kind, torch.Tensor):
+        return exchange, torch.Tensor.is_neg, torch.autograd.graph.increment_version
+    return exchange, None, None
+
+
 def zeros(like: Any, shape: tuple[int, ...], type: str) -> Any:
     if is_torch(like):
         return like.new_zeros(shape, dtype=getattr(sys.modules["torch"], dtype_name(type)))
@@ -67,12 +76,16 @@ def export_otherwise(array: Any, parameter: str, type: str) -> tuple[object, boo
             return array.__dlpack__(max_version=(1, 1)), holds_codes
         except TypeError:  # it knows only the first protocol
             return array.__dlpack__(), holds_codes
-    except BufferError as error:
-        raise TypeError(f"'{parameter}' cannot be passed: {error}") from None
+    except (BufferError, RuntimeError) as error:
+        raise TypeError(f"'{parameter}' cannot be passed: {str(error).splitlines()[0]}") from None
 
 
 def as_numpy(array: Any) -> np.ndarray[Any, Any]:
     if not is_torch(array):
         return np.asarray(array)
-    codes = array.detach().view(getattr(sys.modules["torch"], f"int{8 * array.element_size()}"))
+    codes = (
+        array.detach()
+        .resolve_neg()
+        .view(getattr(sys.modules["torch"], f"int{8 * array.element_size()}"))
+    )
     return np.asarray(codes).view(numpy_dtype(name_of(array.dtype)))

@@ -14,10 +14,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _native
+import numpy as np
+
+from . import _arrays, _native
 from ._errors import CompileError, Error, LaunchError
 
-Define = str | int | float | bool
+Define = object  # a number, a bool, a type's name in Tile, or a type of NumPy's or PyTorch's
 
 
 @functools.cache
@@ -35,7 +37,10 @@ def run(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
 
 
 def define_text(value: Define) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    dtype = np.dtype(value) if isinstance(value, type) else value
+    return _arrays.TILE_TYPES.get(_arrays.name_of(dtype), str(value))
 
 
 def define_options(defines: Mapping[str, Define]) -> list[str]:

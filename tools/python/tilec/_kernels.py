@@ -1,10 +1,10 @@
 """A source file as an object, and its entries as functions."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from . import _arrays, _compiler
 from ._compiler import Define
@@ -46,6 +46,9 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<tilec.Kernel {self.name}({', '.join(p.name for p in self.parameters)})>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_launchers": {}}
+
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         """Returns the `out` tensors, and makes those that are left out."""
         dtypes: tuple[object, ...] = ()
@@ -54,14 +57,13 @@ class Kernel:
             dtypes += (getattr(given, "dtype", None),)
         return (self._launchers.get(dtypes) or self._compile(dtypes))(*arguments, **named)
 
-    def prepare(self, /, *weights: Any, **named: Any) -> Callable[..., Any]:
+    def prepare(self, /, *weights: Any, **named: Any) -> "Prepared":
         """Packs a graph's `const` weights once. The result takes its other parameters."""
         names = [p.name for p in self.parameters if p.role == "const"]
         if not names:
             raise TypeError(f"{self.name} is not a graph with `const` weights")
-        return self.launcher(dict(zip(names, weights, strict=False)) | named)._prepare(
-            *weights, **named
-        )
+        given = dict(zip(names, weights, strict=False)) | named
+        return Prepared(self, self.launcher(given)._prepare(*weights, **named), given)
 
     def launcher(self, arguments: Mapping[str, Any]) -> Launcher:
         """The compiled kernel that these arguments would take."""
@@ -83,6 +85,27 @@ class Kernel:
             path, self.name, len(self.parameters)
         )
         return launcher
+
+
+class Prepared:
+    """A graph with its weights packed. It never changes, so a copy shares them."""
+
+    def __init__(self, graph: Kernel, launcher: Launcher, weights: Mapping[str, Any]) -> None:
+        self.parameters = [p for p in graph.parameters if p.role != "const"]
+        self.weight_shapes = {name: tuple(weight.shape) for name, weight in weights.items()}
+        self._launcher = launcher
+
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        return self._launcher(*arguments, **named)
+
+    def __deepcopy__(self, copies: object) -> "Prepared":
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("packed weights cannot be pickled; save the graph and its weights")
+
+    def launcher(self, arguments: Mapping[str, Any]) -> Launcher:
+        return self._launcher
 
 
 class Module:

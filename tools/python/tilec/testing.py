@@ -56,6 +56,9 @@ def assert_golden(
     outputs = [p.name for p in kernel.parameters if p.role in ("out", "inout")]
     if len(arguments) > len(inputs):
         raise TypeError(f"{kernel.name} takes {', '.join(inputs)}; its outputs are left out here")
+    options = [f"--cpu={kernel.source.cpu}"]
+    if "blocks" in named and "blocks" not in inputs:
+        options.append(f"--blocks={named.pop('blocks')}")
     given = dict(zip(inputs, arguments, strict=False)) | named
     launcher = kernel.launcher(given)
     tensors = {p.name for p in kernel.parameters if p.role != "scalar"}
@@ -66,7 +69,7 @@ def assert_golden(
             "kernel": kernel.source.files[0].replace("$", "$$"),
             "entry": kernel.name,
             "defines": kernel.defines,
-            "targets": list(targets),
+            "targets": [targets] if isinstance(targets, str) else list(targets),
             "tolerance": dict(tolerance or {}),
             "inputs": {
                 n: _saved(folder, n, v) if n in tensors else _number(v) for n, v in given.items()
@@ -87,6 +90,6 @@ def assert_golden(
         }
         path = Path(folder, "case.json")
         path.write_text(json.dumps(case, indent=1))
-        result = _compiler.run("test", path, f"--cpu={kernel.source.cpu}")
+        result = _compiler.run("test", path, *options)
     if result.returncode:
         raise AssertionError((result.stdout + result.stderr).replace(f"{path}: ", "").strip())

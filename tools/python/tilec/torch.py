@@ -6,8 +6,7 @@ from typing import Any
 import torch
 
 from . import _arrays
-from ._kernels import Kernel, Parameter
-from ._native import Launcher
+from ._kernels import Kernel, Parameter, Prepared
 
 _CONST, _DIM = 1, 2
 # The rest of runtime/abi.h's formulas. Extents are not negative, so a floor truncates.
@@ -32,13 +31,18 @@ def _evaluate(formula: Sequence[int], dimensions: Mapping[int, Any]) -> Any:
     return stack[0]
 
 
-def _fake_outputs(launcher: Launcher, given: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
+def _fake_outputs(
+    kernel: Kernel | Prepared, given: Mapping[str, Any], names: Sequence[str]
+) -> list[Any]:
     """Sizes may be symbols."""
     dimensions: dict[int, Any] = {}
     tensors = {name: value for name, value in given.items() if isinstance(value, torch.Tensor)}
-    for name, tensor in tensors.items():
+    shapes: dict[str, Any] = dict(kernel.weight_shapes) if isinstance(kernel, Prepared) else {}
+    shapes |= {name: tensor.shape for name, tensor in tensors.items()}
+    launcher = kernel.launcher(given)
+    for name in shapes:
         type, axes = launcher.describe(name)
-        shape = list(tensor.shape)
+        shape = list(shapes[name])
         if type not in _arrays.DTYPE_NAMES:
             shape[-1] *= 2
         for (dim, scale, offset, formula), extent in zip(axes, shape, strict=False):
@@ -68,7 +72,7 @@ def _declared(place: int, parameter: Parameter, is_optional: bool) -> str:
     return f"Tensor{f'(a{place}!)' * (parameter.role == 'inout')} {parameter.name}"
 
 
-def custom_op(name: str, kernel: Kernel) -> Any:
+def custom_op(name: str, kernel: Kernel | Prepared) -> Any:
     """As torch.library.custom_op, for a name such as "mine::softmax".
 
     The operator takes all but the `out` tensors, and returns those. Its `register_autograd` adds a
@@ -84,7 +88,7 @@ def custom_op(name: str, kernel: Kernel) -> Any:
         return kernel(**by_name(arguments))
 
     def fake(*arguments: Any) -> Any:
-        made = _fake_outputs(kernel.launcher(by_name(arguments)), by_name(arguments), outputs)
+        made = _fake_outputs(kernel, by_name(arguments), outputs)
         return tuple(made) if len(made) > 1 else made[0] if made else None
 
     declared = [
