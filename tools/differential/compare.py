@@ -19,9 +19,7 @@ TARGETS = {
 }
 SECONDS = 120
 # What the A2's pages say that it refuses.
-REFUSALS = re.compile(
-    r"must stay on chip|bytes of on-chip memory|too many reductions|runs along more"
-)
+REFUSALS = re.compile(r"must stay on chip|bytes of on-chip memory|too many reductions")
 KINDS = {
     "values": r"elements differ",
     "guard": r"(was|were) written|input was changed",

@@ -113,7 +113,9 @@ def first_failure(fault: Fault, build: Path, count: int) -> str | None:
         for program in filter(fault.can_touch, map(Program, range(count))):
             program.write(case)
             failure = compare.failure_on(faulty, program, case, fault.target)
-            if failure and not compare.failure_on(build / "bin/tilec", program, case, fault.target):
+            if not failure or failure.kind == "refused":  # which a real run would let pass
+                continue
+            if not compare.failure_on(build / "bin/tilec", program, case, fault.target):
                 return f"caught by program {program.seed + 1}: {failure.kind}"
     return None
 

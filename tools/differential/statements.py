@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from . import axes
 from .chance import SMALL
-from .exact import fitted
+from .exact import fitted, joined
 from .expressions import Maker
-from .scope import ADDEND, TOTAL, Loop, Scope
+from .scope import ADDEND, TOTAL, Loop, Scope, subscript
 from .tree import (
     FLOATS,
     INTEGERS,
@@ -59,6 +59,7 @@ class Writer:
             self.let: 3,
             self.var: 2 if self.has_loops else 0.5,
             self.store: 4,
+            self.overwrite: 0.5,
             self.store_approximate: 0.5,
             self.store_narrow: 0.3,
             self.add_product: 0.25,
@@ -123,8 +124,25 @@ class Writer:
         role = self.chance.choice(["out", "inout"])
         return *(found or scope.new_tensor(scope.type(), shape, role)), shape
 
-    def store(self) -> Node:
+    def overwrite(self) -> Node | None:
+        """Changes memory under a value that was read from it, and is used later."""
         memory, place, shape = self.target()
+        indices = self.scope.index(memory, shape, self.make.indices)
+        if indices is None or not self.scope.claim(memory, indices, writes=False):
+            return None
+        read = Expression("$", [subscript(memory, indices)], memory.type, shape, memory.grid)
+        if self.chance.often(0.7):
+            other = self.make.leaf(memory.type, shape)
+            parts: list[Node] = [self.make.leaf("bool", shape), read, other]
+            read = Expression("where($, $, $)", parts, memory.type, shape, joined(read, other))
+        store = Node("$ = $;", [place, fitted(self.make.number(memory.type), memory.grid)])
+        store = store if self.chance.often(0.5) else self.store_to(memory, place, shape)
+        return Node(f"let {self.declare('let', read).name} = $; $", [read, store])
+
+    def store(self) -> Node:
+        return self.store_to(*self.target())
+
+    def store_to(self, memory: Memory, place: Node, shape: Shape) -> Node:
         value = (self.make.operand if self.chance.often(0.15) else self.make)(memory.type, shape)
         operators = ["="] * 3
         if memory.type in INTEGERS:
