@@ -38,7 +38,7 @@ static const char RUNTIME_NAMES[] =
 
 // Members of POSIX's structures that are macros.
 static const char MEMBER_MACROS[] =
-    "st_?time si_* sa_* s6_* h_addr h_errno d_fileno sched_priority";
+    "st_?time si_* sigev_* sa_* s6_* h_addr h_errno d_fileno sched_priority";
 
 static bool matches(const char *name, const char *patterns) {
     while (*patterns) {

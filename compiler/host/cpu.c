@@ -174,7 +174,7 @@ bool cpu_describe(Context *context, const char *name, Cpu *cpu) {
         diag_error(context, (Span){0}, "this machine lacks x86-64-v2, which host code needs");
         return false;
     }
-    const char *tuning = level == NATIVE ? native_name(context) : name;
+    const char *tuning = level == NATIVE ? native_name(context) : known->name;
     bool is_zen = strncmp(tuning, "znver", strlen("znver")) == 0;
     *cpu = (Cpu){
         .vector_bytes = 16 << (has(mask, FEATURE_AVX2) + has_level(mask, 4)),

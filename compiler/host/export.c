@@ -110,6 +110,8 @@ static bool describe(Lanes *lanes, const HostVersions *versions, int index, Desc
     }
     lines_locate(lanes, versions->kernels->items[index]->span);
     made->records[made->count] = LLVMConstNull(pointer_type(lanes));
+    if (!versions->only_descriptors)
+        return true;
     LLVMValueRef function = LLVMAddFunction(
         lanes->module, host_descriptor_name(lanes->context, versions->kernels->items[index]),
         LLVMFunctionType(pointer_type(lanes), NULL, 0, false));

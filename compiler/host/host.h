@@ -51,7 +51,7 @@ bool host_write_header(Context *context, const KernelList *kernels, FILE *out);
 
 // An object that holds one kernel, as host_jit_create compiles it.
 bool host_compile_kernel(Context *context, const Kernel *kernel, const char *cpu, FILE *out);
-// The name of the function, in any object, that takes nothing and returns a kernel's tile_kernel.
+// With `only_descriptors`, the function that takes nothing and returns a kernel's tile_kernel.
 const char *host_descriptor_name(Context *context, const Kernel *kernel);
 
 // Such an object, loaded into this process. The context must outlive it.

@@ -67,8 +67,8 @@ static Value *read_lanes(const Row *row, int site, Value *first) {
 // A site with a bit for each lane.
 static Site bits_site(const Row *row, int site) {
     Builder *b = row->l->b;
-    return site_ahead(b, row->intrinsic->sites[site],
-                      ir_with(b, OP_MUL, row->repeat, intrinsic_lanes(row->intrinsic) / 8));
+    int bytes = intrinsic_lanes(row->intrinsic) / 8;
+    return site_ahead(b, row->intrinsic->sites[site], ir_with(b, OP_MUL, row->repeat, bytes));
 }
 
 static Value *read_bits(const Row *row) {
@@ -240,8 +240,9 @@ static void lower_reduction(Lowering *l, const Intrinsic *intrinsic) {
                        ir_int(b, all));
     Value *index = begin_trips(l, ir_ceil_div(b, lanes, ir_int(b, group.lanes)));
     Value *first = ir_with(b, OP_MUL, index, group.lanes);
-    Value *earlier = ir_with(b, OP_MUL, ir_mul(b, repeat, intrinsic->numbers[NPU_ROLE_DST_REPEAT]),
-                             all / group.lanes);
+    int groups = all / group.lanes;
+    Value *earlier =
+        ir_with(b, OP_MUL, ir_mul(b, repeat, intrinsic->numbers[NPU_ROLE_DST_REPEAT]), groups);
     Row row = {l, intrinsic, repeat, ir_min(b, ir_sub(b, lanes, first), ir_int(b, group.lanes))};
     reduce_group(&row, first,
                  site_ahead(b, intrinsic->sites[SITE_DST],

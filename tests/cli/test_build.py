@@ -96,7 +96,7 @@ def test_equal_inputs_give_equal_files(tilec, tmp_path):
         ("k.tile -o full.o", "cannot write full.h: No space left"),
         ("k.tile -o k.h --emit obj", "two outputs"),
         ("k.tile -o ./k.tile --emit ir", "it is the source file"),
-        ("k.tile -o alias.o", "it is the source file"),
+        ("k.tile -o alias.o", "tilec did not write the file of that name"),
         ("k.tile -o types.tile --emit ir", "only reads files of this kind"),
     ],
 )

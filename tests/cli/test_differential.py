@@ -11,7 +11,7 @@ def differential(tmp_path, tilec, *options, **keys):
 
 
 def test_the_targets_agree_on_a_fixed_set(tmp_path):
-    count = 2 if BRIEF else 8
+    count = 2 if BRIEF else 24
     assert f"{count} agree" in differential(tmp_path, BUILD / "bin/tilec", "--count", count)
 
 
@@ -19,12 +19,13 @@ def test_a_failure_is_shrunk_and_kept(tmp_path):
     """The stand-in compiler gets every program with an addition wrong."""
     faulty = tmp_path / "faulty"
     faulty.write_text(
-        '#!/bin/sh\ngrep -q ") + " "${2%.json}.tile" || exit 0\necho "3 elements differ"; exit 1\n'
+        '#!/bin/sh\nsource=${2%.json}.tile\ngrep -q ") + " "$source" || exit 0\n'
+        f'"{BUILD}/bin/tilec" check "$source" || exit 2\necho "3 elements differ"; exit 1\n'
     )
     faulty.chmod(0o755)
 
     def kept(*options):
-        report = differential(tmp_path, faulty, "--only", "a2", "--count", 4, *options, status=1)
+        report = differential(tmp_path, faulty, "--only", "a2", "--count", 15, *options, status=1)
         assert "fails on a2: values" in report
         return [path.read_text() for path in sorted((tmp_path / "kept").glob("*.tile"))]
 

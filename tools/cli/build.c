@@ -167,7 +167,8 @@ static bool deliver(Context *context, const Outline *outline, Output main, const
     if (header && !output_is_stream(main.path))
         outputs[count++] = (Output){path_with_suffix(&context->arena, main.path, ".h"),
                                     output_write_capture, header};
-    if (count > 1 && !may_write_header(context, outputs[1].path))
+    if (count > 1 && strcmp(main.path, outputs[1].path) != 0 &&
+        !may_write_header(context, outputs[1].path))
         return false;
     if (options->dependency_file)
         outputs[count++] = (Output){options->dependency_file, outline_write_make_rule, outline};

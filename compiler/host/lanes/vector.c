@@ -177,7 +177,18 @@ Vec vec_resize_float(Lanes *l, Vec x, int bits) {
     return LLVMBuildFPCast(l->builder, x, float_type(l, x, bits), "");
 }
 
+// What a double would round off is gathered in one bit that it keeps.
+static Vec fit_to_double(Lanes *l, Vec x) {
+    Vec sticky = vec_add(l, vec_mask(l, x, 0x7FF), vec_int(x, 0x7FF));
+    Vec fits =
+        vec_test_int(l, vec_add(l, x, vec_int(x, INT64_C(1) << 53)), LLVMIntULT, INT64_C(1) << 54);
+    return vec_select(l, fits, x, vec_mask(l, vec_or(l, x, sticky), ~0x7FF));
+}
+
 Vec vec_to_float(Lanes *l, Vec x, int bits, bool is_signed) {
+    // For NEON, LLVM 19 goes by way of a double, and so rounds twice.
+    if (!l->cpu.is_x86 && is_signed && vec_bits(x) == 64 && bits < 64)
+        x = fit_to_double(l, x);
     return LLVMBuildCast(l->builder, is_signed ? LLVMSIToFP : LLVMUIToFP, x, float_type(l, x, bits),
                          "");
 }
