@@ -16,20 +16,20 @@ def test_the_targets_agree_on_a_fixed_set(tmp_path):
 
 
 def test_a_failure_is_shrunk_and_kept(tmp_path):
-    """The stand-in compiler gets every program with an addition wrong."""
+    """The stand-in compiler gets every program that assigns wrong."""
     faulty = tmp_path / "faulty"
     faulty.write_text(
-        '#!/bin/sh\nsource=${2%.json}.tile\ngrep -q ") + " "$source" || exit 0\n'
-        f'"{BUILD}/bin/tilec" check "$source" || exit 2\necho "3 elements differ"; exit 1\n'
+        '#!/bin/sh\nsource=${2%.json}.tile\ngrep -q " = " "$source" || exit 0\n'
+        f'"{BUILD}/bin/tilec" "$@" || exit 2\necho "3 elements differ"; exit 1\n'
     )
     faulty.chmod(0o755)
 
     def kept(*options):
-        report = differential(tmp_path, faulty, "--only", "a2", "--count", 15, *options, status=1)
+        report = differential(tmp_path, faulty, "--only", "a2", "--count", 3, *options, status=1)
         assert "fails on a2: values" in report
         return [path.read_text() for path in sorted((tmp_path / "kept").glob("*.tile"))]
 
     whole, shrunk = kept("--no-shrink"), kept()
-    assert all(") + " in source for source in shrunk)
+    assert all(" = " in source for source in shrunk)
     assert 2 * len("".join(shrunk)) < len("".join(whole))
     run_program(BUILD / "bin/tilec", "test", tmp_path / "kept", "--target", "host")
