@@ -2,7 +2,7 @@
 
 import sys
 
-from conftest import BRIEF, BUILD, ROOT, run_program
+from conftest import BRIEF, BUILD, ROOT, not_in_brief, run_program
 
 
 def differential(tmp_path, tilec, *options, **keys):
@@ -15,8 +15,9 @@ def test_the_targets_agree_on_a_fixed_set(tmp_path):
     assert f"{count} agree" in differential(tmp_path, BUILD / "bin/tilec", "--count", count)
 
 
+@not_in_brief
 def test_a_failure_is_shrunk_and_kept(tmp_path):
-    """The stand-in compiler gets every program that assigns wrong."""
+    """The stand-in compiler gets every program that assigns wrong. Seed 20 is a long one."""
     faulty = tmp_path / "faulty"
     faulty.write_text(
         '#!/bin/sh\nsource=${2%.json}.tile\ngrep -q " = " "$source" || exit 0\n'
@@ -25,7 +26,9 @@ def test_a_failure_is_shrunk_and_kept(tmp_path):
     faulty.chmod(0o755)
 
     def kept(*options):
-        report = differential(tmp_path, faulty, "--only", "a2", "--count", 3, *options, status=1)
+        report = differential(
+            tmp_path, faulty, "--only=a2", "--first=20", "--count=1", *options, status=1
+        )
         assert "fails on a2: values" in report
         return [path.read_text() for path in sorted((tmp_path / "kept").glob("*.tile"))]
 
