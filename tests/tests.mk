@@ -10,7 +10,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 # Unless this is empty, the sanitized pass skips repeats of one path at other sizes and CPU levels.
 BRIEF ?= 1
 # The analyser's budget for each function.
-TIDY_NODES ?= 3000
+TIDY_NODES ?= 1000
 
 .PHONY: check check-long test test-programs unit cli python examples examples-aarch64 sanitize
 .PHONY: lint lint-format lint-tidy lint-python
@@ -19,8 +19,8 @@ PYTHON_TOOLS := $(if $(filter $(VENV)/%,$(PYTHON)),$(VENV)/installed)
 
 # Make puts off a job that has to wait until it has started all the others. So the programs come
 # first, then the long jobs, and lint's many short ones fill the cores up to the end.
-check: test-programs aarch64
-	$(MAKE) sanitize test races lint
+check: test-programs aarch64 $(abspath $(BUILD))/python/installed
+	TILEC_HURRIED=$(BRIEF) $(MAKE) sanitize test races lint
 
 check-long:
 	$(MAKE) check BRIEF= TIDY_NODES=100000

@@ -13,20 +13,26 @@ BUILD = Path(os.environ.get("TILEC_BUILD", ROOT / "build"))
 CFLAGS = os.environ.get("TILEC_CFLAGS", "").split()
 # Whether to spare time, as `make sanitize` asks, by skipping repeats of one path.
 BRIEF = bool(os.environ.get("TILEC_BRIEF"))
+HURRIED = bool(os.environ.get("TILEC_HURRIED"))
 # LLVM allocates so often that long stack traces and a large quarantine take a quarter of the time.
 ASAN_OPTIONS = "allocator_may_return_null=1:malloc_context_size=5:quarantine_size_mb=32"
 not_in_brief = pytest.mark.skipif(BRIEF, reason="it shows the sanitizers nothing new")
 
 
 def pytest_collection_modifyitems(items):
-    """A brief run keeps every test, and every sixth of its cases."""
+    """Keeps every test: each eighth case if brief, and in `make check` each third of some."""
     counts = Counter()
 
     def is_kept(item):
         counts[item.path, item.originalname] += 1
-        return counts[item.path, item.originalname] % 6 == 1
+        step = 8 if BRIEF else 3 if HURRIED and item.get_closest_marker("thinned") else 1
+        return (counts[item.path, item.originalname] - 1) % step == 0
 
-    items[:] = filter(is_kept, items) if BRIEF else items
+    items[:] = filter(is_kept, items)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thinned: its cases are slow and much alike")
 
 
 def run_program(*command, status=0, env=None, **options):

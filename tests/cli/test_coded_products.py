@@ -68,6 +68,7 @@ def exact_inputs(rng, m, k, n):
 
 
 @pytest.mark.parametrize(("form", "cpu"), RUNS)
+@pytest.mark.thinned
 def test_awkward_sizes(tilec, tmp_path, form, cpu):
     expression, formula = FORMS[form]
     rng = np.random.default_rng(7)
@@ -162,6 +163,7 @@ def extreme_inputs(rng, m, k, n):
 
 
 @pytest.mark.parametrize("form", list(WHOLE_FORMS)[1:3] if BRIEF else WHOLE_FORMS)
+@pytest.mark.thinned
 def test_integer_products(tilec, tmp_path, form):
     expression, formula = WHOLE_FORMS[form]
     rng = np.random.default_rng(9)

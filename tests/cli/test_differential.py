@@ -17,7 +17,7 @@ def test_the_targets_agree_on_a_fixed_set(tmp_path):
 
 @not_in_brief
 def test_a_failure_is_shrunk_and_kept(tmp_path):
-    """The stand-in compiler gets every program that assigns wrong. Seed 20 is a long one."""
+    """The stand-in compiler gets every program that assigns wrong. Seed 36 is a long one."""
     faulty = tmp_path / "faulty"
     faulty.write_text(
         '#!/bin/sh\nsource=${2%.json}.tile\ngrep -q " = " "$source" || exit 0\n'
@@ -27,7 +27,7 @@ def test_a_failure_is_shrunk_and_kept(tmp_path):
 
     def kept(*options):
         report = differential(
-            tmp_path, faulty, "--only=a2", "--first=20", "--count=1", *options, status=1
+            tmp_path, faulty, "--only=a2", "--first=36", "--count=1", *options, status=1
         )
         assert "fails on a2: values" in report
         return [path.read_text() for path in sorted((tmp_path / "kept").glob("*.tile"))]

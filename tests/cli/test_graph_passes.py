@@ -99,6 +99,7 @@ LINEARS = {
 
 @pytest.mark.parametrize("widths", [(3, 5), pytest.param((70, 19, 64), marks=not_in_brief)])
 @pytest.mark.parametrize("kind", LINEARS)
+@pytest.mark.thinned
 def test_linears_of_one_input_become_one(tilec, tmp_path, kind, widths):
     call, shared, weights, make, cats = LINEARS[kind]
     parameters = "const " + weights.replace(";", ", const") + ", out y#: f32[M, N#]"

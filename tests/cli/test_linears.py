@@ -105,6 +105,7 @@ def check_cases(tilec, folder, source, cases):
 
 
 @pytest.mark.parametrize("call", LAYERS)
+@pytest.mark.thinned
 def test_layers_on_every_target(tilec, tmp_path, call):
     parameters, make = LAYERS[call]
     rng = np.random.default_rng(4)

@@ -30,6 +30,7 @@ def write_cases(folder, source, runs):
 
 @pytest.mark.parametrize("kind", ["f32", "f16"])
 @pytest.mark.parametrize("static", [False, True])
+@pytest.mark.thinned
 def test_rows_of_any_width_and_number_are_reduced(tilec, tmp_path, kind, static):
     source = f"""kernel k(x: {kind}[M, N], out top: {kind}[M], out total: f32[M]) {{
         top = max(x, axis = 1);

@@ -5,19 +5,15 @@ import re
 
 import numpy as np
 import pytest
-from conftest import BRIEF
+from conftest import BRIEF, not_in_brief
 from programs import PROGRAMS, SIZES, TYPES
 
 PARAMETER = re.compile(r"(?:(out|inout) )?(\w+): (\w+)(?:\[(.*?)\])?")
 TARGETS = {
     "ref": ["--target", "ref"],
     "native": ["--target", "host"],
-    "v3": ["--target", "host", "--cpu", "x86-64-v3"],
-    "v2": ["--target", "host", "--cpu", "x86-64-v2"],
     "a2": ["--target", "a2"],
 }
-if BRIEF:  # test_maps.py takes the sanitizers through other CPU levels
-    del TARGETS["v3"], TARGETS["v2"]
 
 
 def evaluate(formula, sizes):
@@ -70,3 +66,10 @@ def case_file(request, tmp_path_factory):
 @pytest.mark.parametrize("target", TARGETS)
 def test_matches_numpy(tilec, case_file, target):
     tilec("test", case_file, *TARGETS[target])
+
+
+@not_in_brief
+@pytest.mark.thinned
+@pytest.mark.parametrize("cpu", ["x86-64-v2", "x86-64-v3"])
+def test_matches_numpy_on_older_cpus(tilec, case_file, cpu):
+    tilec("test", case_file, "--target", "host", "--cpu", cpu)

@@ -156,6 +156,7 @@ class RandomGraph:
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEEDS))
+@pytest.mark.thinned
 def test_a_random_graph(tilec, tmp_path, seed):
     graph = RandomGraph(seed)
     some = graph.random.sample(PASSES.split(), 2)

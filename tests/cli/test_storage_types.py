@@ -150,6 +150,7 @@ def moves_source(kind):
 
 
 @pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.thinned
 def test_rows_of_any_width_move(tilec, tmp_path, target):
     (tmp_path / "k.tile").write_text(moves_source("i4"))
     rng = np.random.default_rng(1)
