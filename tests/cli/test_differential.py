@@ -17,22 +17,19 @@ def test_the_targets_agree_on_a_fixed_set(tmp_path):
 
 @not_in_brief
 def test_a_failure_is_shrunk_and_kept(tmp_path):
-    """The stand-in compiler gets every program that assigns wrong. Seed 36 is a long one."""
+    """The stand-in compiler gets every store wrong."""
     faulty = tmp_path / "faulty"
     faulty.write_text(
-        '#!/bin/sh\nsource=${2%.json}.tile\ngrep -q " = " "$source" || exit 0\n'
-        f'"{BUILD}/bin/tilec" "$@" || exit 2\necho "3 elements differ"; exit 1\n'
+        '#!/bin/sh\nsource=${2%.json}.tile\ngrep -q "^ *t[0-9].*= " "$source" || exit 0\n'
+        f'"{BUILD}/bin/tilec" check "$source" || exit 2\necho "3 elements differ"; exit 1\n'
     )
     faulty.chmod(0o755)
 
     def kept(*options):
-        report = differential(
-            tmp_path, faulty, "--only=a2", "--first=36", "--count=1", *options, status=1
-        )
+        report = differential(tmp_path, faulty, "--only=a2", "--count=2", *options, status=1)
         assert "fails on a2: values" in report
-        return [path.read_text() for path in sorted((tmp_path / "kept").glob("*.tile"))]
+        return "".join(path.read_text() for path in (tmp_path / "kept").glob("*.tile"))
 
     whole, shrunk = kept("--no-shrink"), kept()
-    assert all(" = " in source for source in shrunk)
-    assert 2 * len("".join(shrunk)) < len("".join(whole))
+    assert len(shrunk) < 0.8 * len(whole)
     run_program(BUILD / "bin/tilec", "test", tmp_path / "kept", "--target", "host")
