@@ -1,5 +1,5 @@
 // Assignment, and what may be assigned.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue_level.h"
 
 void write_place(Checker *c, const Place *place, Value *value) {
     if (place->access)

@@ -1,5 +1,5 @@
 // Matches a call's arguments to parameters, and applies what is built in.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue_level.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // Conditionals, loops and the jumps out of them.
-#include "compiler/check/graph/graph_level.h"
+#include "compiler/check/graph_level.h"
 #include "compiler/ir/prove.h"
 
 // A branch that a constant rules out is not checked, so it may be wrong for these types.

@@ -1,5 +1,5 @@
 // Gives literals their types, reads places, and refuses what is of the wrong kind or type.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue_level.h"
 
 #include <math.h>
 #include <string.h>

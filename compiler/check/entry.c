@@ -1,5 +1,5 @@
 // Turns an entry into a kernel: its settings, its dimensions and parameters, then its body.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue_level.h"
 #include "compiler/ir/signature.h"
 #include "compiler/ir/verify.h"
 

@@ -1,5 +1,5 @@
 // Evaluates an expression; operators, indices and calls have files of their own.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue_level.h"
 
 #include <string.h>
 

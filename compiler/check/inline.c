@@ -1,6 +1,6 @@
 // Inlines a call of a function or kernel.
-#include "compiler/check/graph/graph_level.h"
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/graph_level.h"
+#include "compiler/check/queue_level.h"
 
 // One item for each parameter, then for each compile-time one; None where `given` is false.
 typedef struct {

@@ -1,5 +1,5 @@
 // What a name means: a local one, then the file's, an import's, the library's, a built-in.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue_level.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Blocks and declarations.
-#include "compiler/check/graph/graph_level.h"
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/graph_level.h"
+#include "compiler/check/queue_level.h"
 
 Value *as_declared(Checker *c, Item item, const Declared *declared, const char *what) {
     Value *tile = as_typed(c, item, declared->type, what);

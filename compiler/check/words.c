@@ -1,6 +1,6 @@
 // It follows the scopes in the syntax tree, so it serves code that has errors or is never called.
 #include "compiler/base/source.h"
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue_level.h"
 #include "compiler/stdlib/stdlib.h"
 #include "compiler/syntax/lexemes.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/graph/freeze.h"
-#include "compiler/graph/launches/launches.h"
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/launches.h"
+#include "compiler/graph/rewrites.h"
 #include "compiler/ir/verify.h"
 #include "compiler/passes/passes.h"
 

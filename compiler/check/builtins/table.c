@@ -1,4 +1,4 @@
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue_level.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // A graph's call of a kernel that has a queue level.
-#include "compiler/check/graph/graph_level.h"
+#include "compiler/check/graph_level.h"
 #include "compiler/ir/signature.h"
 
 typedef struct {

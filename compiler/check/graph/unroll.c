@@ -1,5 +1,5 @@
 // A graph's loop over layers is written out, so that the passes see through it.
-#include "compiler/check/graph/graph_level.h"
+#include "compiler/check/graph_level.h"
 
 enum {
     MOST_TRIPS = 1024

@@ -1,5 +1,5 @@
 // data_copy and data_copy_pad, with a count or in bursts.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue/instructions.h"
 #include "compiler/ir/prove.h"
 
 static const char *const site_names[SITE_COUNT] = {"dst", "src"};

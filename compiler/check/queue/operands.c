@@ -1,5 +1,5 @@
 // Addresses and numbers as an instruction takes them.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue/instructions.h"
 #include "compiler/ir/prove.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // A queue's bookkeeping, with a check for each misuse that would hang a card or corrupt its data.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue/instructions.h"
 
 #include <string.h>
 

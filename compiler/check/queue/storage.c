@@ -1,5 +1,5 @@
 // Gives buffers and queues their places on chip, one after another.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue/instructions.h"
 
 #include <inttypes.h>
 #include <string.h>

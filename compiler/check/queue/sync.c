@@ -1,5 +1,5 @@
 // The flags and barriers that the author of a `manual_sync` kernel writes.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue/instructions.h"
 
 #include <string.h>
 

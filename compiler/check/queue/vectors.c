@@ -1,5 +1,5 @@
 // The vector instructions. Their names, types, operands and ranges all come from isa.def.
-#include "compiler/check/queue/queue_level.h"
+#include "compiler/check/queue/instructions.h"
 #include "compiler/ir/prove.h"
 
 #include <string.h>

@@ -1,9 +1,5 @@
 #include "compiler/fusion/statements/layout.h"
 
-enum {
-    LARGEST_SHUFFLED_STRIDE = 4
-};
-
 static int contiguity(Builder *b, const Statement *statement, int along) {
     int score = 0;
     // A reduction touches its destination far less often than its sources.

@@ -4,6 +4,10 @@
 
 #include "compiler/fusion/statements/statement.h"
 
+enum {
+    LARGEST_SHUFFLED_STRIDE = 4 // past it, the host gathers and scatters
+};
+
 // Drops axes of extent 1, and puts last the axis along which most refs are contiguous.
 Statement layout_normalize(Builder *b, const Statement *statement);
 

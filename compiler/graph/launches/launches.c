@@ -1,4 +1,4 @@
-#include "compiler/graph/launches/launches.h"
+#include "compiler/graph/launches/staging.h"
 
 #include "compiler/passes/passes.h"
 

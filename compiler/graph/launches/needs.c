@@ -1,6 +1,6 @@
 // Works back from each effect. A value is computed by the stage that needs it, unless an earlier
 // one has to, or has done so at some cost; that one then keeps it in a buffer.
-#include "compiler/graph/launches/launches.h"
+#include "compiler/graph/launches/staging.h"
 
 typedef struct {
     const Value *value;

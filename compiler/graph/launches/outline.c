@@ -1,5 +1,5 @@
 // Builds a kernel from what each stage needs. Whatever it shares with others is a parameter.
-#include "compiler/graph/launches/launches.h"
+#include "compiler/graph/launches/staging.h"
 
 #include "compiler/ir/verify.h"
 #include "compiler/ir/walk.h"

@@ -1,6 +1,6 @@
 // Goes through the graph in order. An anchor joins the newest stage or opens the next, so effects
 // keep their order; everything else is left to whichever stage needs it.
-#include "compiler/graph/launches/launches.h"
+#include "compiler/graph/launches/staging.h"
 
 #include "compiler/ir/signature.h"
 

@@ -1,5 +1,5 @@
 // Sizes are known only at launch, so buffers share whole regions, each as large as its largest.
-#include "compiler/graph/launches/launches.h"
+#include "compiler/graph/launches/staging.h"
 
 typedef struct {
     const Value *memory; // the last to use it

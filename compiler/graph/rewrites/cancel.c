@@ -1,6 +1,6 @@
 // A cat of a split's pieces, all of them and in order, is what was split. A piece of a cat that is
 // just one of its parts is that part.
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites/each_value.h"
 
 static bool cancel_cat(Pass *pass, const Value *cat) {
     const Value *split = cat->args[0]->op == OP_PIECE ? cat->args[0]->args[0] : NULL;

@@ -1,5 +1,5 @@
 // A cat takes the parts of a cat among its own, and a split those of a piece that is split again.
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites/each_value.h"
 
 static bool has_one_user(const Pass *pass, const Value *value) {
     return pass->usages[value->id].users.count == 1;

@@ -1,4 +1,4 @@
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites.h"
 
 #include "compiler/passes/passes.h"
 

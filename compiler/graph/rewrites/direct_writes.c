@@ -1,5 +1,5 @@
 // A result that ends by being copied to an output is that output from the start.
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites/each_value.h"
 
 static const Value *final_copy(const Pass *pass, const Value *local) {
     const ValueList *users = &pass->usages[local->id].users;

@@ -1,4 +1,4 @@
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites/each_value.h"
 
 #include "compiler/ir/linear.h"
 

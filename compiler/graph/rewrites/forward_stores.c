@@ -1,5 +1,5 @@
 // Within one block, a read of memory that was stored whole is a view of the stored value.
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites.h"
 #include "compiler/ir/walk.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 // Products of one left operand become one product and a split. Whatever decodes their weights is
 // joined too, so a quantised layer needs no rule of its own; sink_split.c then joins the rest.
 #include "compiler/graph/rewrites/alike.h"
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites/each_value.h"
 
 typedef struct {
     bool *is_explained; // by id

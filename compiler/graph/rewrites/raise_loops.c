@@ -1,6 +1,6 @@
 // The iterations of a parallel loop are independent, so each of its statements can run for all of
 // them at once, with the loop as a first axis. A nest is raised from the inside, a loop each round.
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites.h"
 
 #include "compiler/ir/linear.h"
 #include "compiler/ir/walk.h"

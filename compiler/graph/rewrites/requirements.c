@@ -1,6 +1,6 @@
 // What an inlined kernel requires is an assert. As the graph's requirement it is checked at launch,
 // and bounds the tiles of every step.
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites/each_value.h"
 
 typedef struct {
     bool hoisted;

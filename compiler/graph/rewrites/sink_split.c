@@ -1,7 +1,7 @@
 // Where every piece of a split meets the same operation, that runs on the whole, and its result is
 // split. The other operands must be identical, or weights, which are joined once.
 #include "compiler/graph/rewrites/alike.h"
-#include "compiler/graph/rewrites/rewrites.h"
+#include "compiler/graph/rewrites/each_value.h"
 
 // Values that are the pieces of one whole.
 typedef struct {

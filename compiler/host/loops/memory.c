@@ -1,8 +1,6 @@
 #include "compiler/host/loops/memory.h"
 
-enum {
-    LARGEST_SHUFFLED_STRIDE = 4
-};
+#include "compiler/fusion/statements/layout.h"
 
 Step step_partial(Emitter *e, int lanes, LLVMValueRef at, LLVMValueRef count, bool is_last) {
     LLVMValueRef limit =

@@ -1,6 +1,6 @@
 // A parallel loop becomes a task that the runtime calls on parts of its range. Parallel loops that
 // nest with nothing between them share one range, so a short outer loop still fills the threads.
-#include "compiler/host/loops/across/across.h"
+#include "compiler/host/loops/across.h"
 
 typedef struct {
     int depth;

@@ -2,7 +2,7 @@
 #include "compiler/fusion/fusion.h"
 #include "compiler/host/body.h"
 #include "compiler/host/loops/memory.h"
-#include "compiler/host/loops/products/products.h"
+#include "compiler/host/loops/products.h"
 #include "compiler/ir/verify.h"
 
 static void emit_argument(Emitter *e, const Value *value) {

@@ -1,6 +1,6 @@
 // Loads and stores with an iteration in each lane. A local of the loop holds a vector for each of
 // its elements. Short rows in other memory pass through a buffer of the same form.
-#include "compiler/host/loops/across/across.h"
+#include "compiler/host/loops/across/lanes.h"
 #include "compiler/ir/linear.h"
 
 LLVMValueRef across_widen(const Across *across, const Value *value) {

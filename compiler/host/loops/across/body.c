@@ -1,6 +1,6 @@
 // The statements of an iteration, on all lanes at once. What is the same in every lane is emitted
 // as anywhere else. A row's vector loop becomes a plain one over its positions.
-#include "compiler/host/loops/across/across.h"
+#include "compiler/host/loops/across/lanes.h"
 #include "compiler/host/loops/vector_step.h"
 
 static void across_block(Across *across, const Block *block);

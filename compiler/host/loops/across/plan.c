@@ -1,5 +1,5 @@
 // Finds what differs from lane to lane, and whether the loop can and should run that way.
-#include "compiler/host/loops/across/across.h"
+#include "compiler/host/loops/across/lanes.h"
 #include "compiler/ir/linear.h"
 #include "compiler/ir/prove.h"
 

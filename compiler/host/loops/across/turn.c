@@ -1,6 +1,6 @@
 // Turns short rows into columns and back, four positions at a time, or two or one for rows that
 // are shorter still. The last piece overlaps the one before it, so nothing needs a mask.
-#include "compiler/host/loops/across/across.h"
+#include "compiler/host/loops/across/lanes.h"
 
 enum {
     WIDEST_PIECE = 4,

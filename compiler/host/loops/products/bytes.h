@@ -5,7 +5,7 @@
 #ifndef TILEC_HOST_LOOPS_PRODUCTS_BYTES_H
 #define TILEC_HOST_LOOPS_PRODUCTS_BYTES_H
 
-#include "compiler/host/loops/products/products.h"
+#include "compiler/host/loops/products/matrix.h"
 
 enum {
     // A row's room has two halves, each for the words of DEPTH_BYTES.

@@ -7,7 +7,7 @@
 #define TILEC_HOST_LOOPS_PRODUCTS_CODES_H
 
 #include "compiler/host/lanes/vector.h"
-#include "compiler/host/loops/products/products.h"
+#include "compiler/host/loops/products/matrix.h"
 
 enum {
     SEGMENT_WORDS = CODES_PER_SEGMENT / CODES_PER_WORD,

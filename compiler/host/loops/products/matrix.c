@@ -1,4 +1,4 @@
-#include "compiler/host/loops/products/products.h"
+#include "compiler/host/loops/products/matrix.h"
 
 LLVMValueRef panel_column(Emitter *e, LLVMValueRef base, LLVMValueRef panel, LLVMValueRef column) {
     LLVMValueRef columns = emit_int(e, unit_columns(&e->lanes->cpu.products));

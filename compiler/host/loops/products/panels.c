@@ -1,7 +1,7 @@
 // Copies a matrix into panels, converting it. Zeros fill the last step and the last vector.
 #include "compiler/host/lanes/vector.h"
 #include "compiler/host/loops/prefetch.h"
-#include "compiler/host/loops/products/products.h"
+#include "compiler/host/loops/products/matrix.h"
 
 enum {
     TURNED_STEPS = 4, // the words in 128 bits, within which shuffles are cheap

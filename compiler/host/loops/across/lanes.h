@@ -1,36 +1,20 @@
-// Runs the iterations of a parallel loop side by side, one in each lane. This is how a loop of
-// scalar statements gets vectors, and how rows that are very short, or lie down a column, fill
-// them.
-#ifndef TILEC_HOST_LOOPS_ACROSS_ACROSS_H
-#define TILEC_HOST_LOOPS_ACROSS_ACROSS_H
+// How values and memory differ between the lanes that run one loop.
+#ifndef TILEC_HOST_LOOPS_ACROSS_LANES_H
+#define TILEC_HOST_LOOPS_ACROSS_LANES_H
 
+#include "compiler/host/loops/across.h"
 #include "compiler/host/loops/memory.h"
 
 enum {
     SHORT_ROW = 32 // elements
 };
 
-typedef struct {
-    const Value *loop;
-    bool possible;
-    bool has_tiles;          // so it pays only at some sizes
-    ValueList short_extents; // of the rows that have to be turned into columns
-    int lanes;
-    int copies; // of those lanes, in the main loop
-} AcrossPlan;
-
 // plan.c
-AcrossPlan across_plan(Emitter *e, const Value *loop);
-// An i1 that says whether the plan pays. It depends on sizes alone, as does the order of sums.
-LLVMValueRef across_pays(Emitter *e, const AcrossPlan *plan, LLVMValueRef trips);
 bool across_varies(const Emitter *e, const Value *loop, const Value *value);
 // Whether an index is `factor` times the loop's index, plus what is the same in every lane.
 bool across_is_affine(const Emitter *e, const Value *loop, const Value *index, int64_t *factor);
 // Whether each lane of a load or store has a contiguous row of its own outside the loop.
 bool across_needs_turn(const Emitter *e, const Value *loop, const Value *access);
-
-// body.c: runs the iterations numbered [first, last).
-void across_emit(Emitter *e, const AcrossPlan *plan, LLVMValueRef first, LLVMValueRef last);
 
 // access.c
 

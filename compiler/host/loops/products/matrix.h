@@ -1,12 +1,13 @@
-// The FUSED blocks of a matrix product. Each calls a function that the module has once.
+// Where a product's operands lie.
 //
 // A local in panels is cut into strips of unit_columns columns. A strip holds one 32-bit word for
 // each column and step, the columns running fastest; a word holds the one, two or four elements of
 // a column that a lane takes at that step.
-#ifndef TILEC_HOST_LOOPS_PRODUCTS_PRODUCTS_H
-#define TILEC_HOST_LOOPS_PRODUCTS_PRODUCTS_H
+#ifndef TILEC_HOST_LOOPS_PRODUCTS_MATRIX_H
+#define TILEC_HOST_LOOPS_PRODUCTS_MATRIX_H
 
 #include "compiler/host/loops/memory.h"
+#include "compiler/host/loops/products.h"
 #include "compiler/host/loops/routine.h"
 
 enum {
@@ -14,12 +15,6 @@ enum {
     // The byte dot product takes one factor unsigned, so panels of i8 hold each element plus 128.
     BYTE_BIAS = 0x80,
 };
-
-void emit_product(Emitter *e, const Value *fused);       // kernel.c
-void emit_panels(Emitter *e, const Value *fused);        // panels.c
-void emit_coded_product(Emitter *e, const Value *fused); // coded_product.c
-
-// matrix.c
 
 // Where an access to a matrix starts, and how many bytes further its next row, column and panel
 // are.

@@ -1,15 +1,12 @@
-// Cuts a graph into kernels.
+// The stages of a graph that is being cut into kernels.
 //
 // stages.c gives a stage to each instruction that has an effect or is costly. needs.c works back
 // from those to what each stage computes, and what it reads from an earlier one. outline.c builds
 // the kernels, and workspace.c finds room for what passes between them.
-#ifndef TILEC_GRAPH_LAUNCHES_LAUNCHES_H
-#define TILEC_GRAPH_LAUNCHES_LAUNCHES_H
+#ifndef TILEC_GRAPH_LAUNCHES_STAGING_H
+#define TILEC_GRAPH_LAUNCHES_STAGING_H
 
-#include "compiler/graph/freeze.h"
-
-// Failures are reported to the context.
-const Sequence *plan_launches(Pipeline *pipeline, Halves halves);
+#include "compiler/graph/launches.h"
 
 enum {
     NO_STAGE = -1,
