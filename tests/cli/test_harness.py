@@ -286,13 +286,13 @@ def test_junit_holds_awkward_names_as_text(write, tilec, tmp_path):
     assert [root.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
     assert [(suite.get("name"), suite.get("tests")) for suite in root] == [
         ("./<&>.json", "2"),
-        ("./gbk-??.json", "1"),
+        ("./gbk-\ufffd\ufffd.json", "1"),
     ]
     passed, failed, broken = root.iter("testcase")
     assert (passed.get("name"), len(passed)) == (f"{name} on ref", 0)
-    assert failed.get("name") == "????? on ref"
+    assert failed.get("name") == "\ufffd\ufffd\ufffd on ref"
     assert failed.find("failure").get("message").endswith("y[0] = 1, expected 2")
-    assert "unknown key '??]]>'" in broken.findtext("error")
+    assert "unknown key '\ufffd\ufffd]]>'" in broken.findtext("error")
 
 
 def test_a_misspelt_case_file_in_a_folder_is_not_skipped(tilec, tmp_path):

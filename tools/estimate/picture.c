@@ -1,11 +1,10 @@
 // An estimate as a roofline in SVG: each launch's rate against its operations for each byte.
 #include "tools/estimate/estimate.h"
 #include "tools/measure/amounts.h"
+#include "tools/xml/xml.h"
 
-#include <locale.h>
 #include <math.h>
 #include <string.h>
-#include <wchar.h>
 
 enum {
     WIDTH = 860,
@@ -45,26 +44,10 @@ static double down(const Plot *plot, double rate) {
     return BOTTOM - (BOTTOM - TOP) * (log10(rate) - plot->y.low) / (plot->y.high - plot->y.low);
 }
 
-// Markup, and whatever is not a character of XML, become references.
 static void write_label(double x, double y, const char *style, const char *text, FILE *out) {
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    locale_t previous = uselocale(utf8);
     fprintf(out, "<text x=\"%.1f\" y=\"%.1f\" %s>", x, y, style);
-    while (*text) {
-        wchar_t code = 0;
-        int length = (int)mbrtowc(&code, text, strlen(text), &(mbstate_t){0});
-        if (length < 0 || code < ' ' || code == 0xFFFE || code == 0xFFFF || code > 0x10FFFF)
-            fputs("&#xFFFD;", out);
-        else if (code == '<' || code == '>' || code == '&')
-            fprintf(out, "&#%d;", (int)code);
-        else
-            fwrite(text, 1, (size_t)length, out);
-        text += length > 0 ? length : 1;
-    }
+    xml_write_text(out, text);
     fputs("</text>\n", out);
-    uselocale(previous);
-    if (utf8)
-        freelocale(utf8);
 }
 
 static void draw_axes(Context *context, const Plot *plot) {

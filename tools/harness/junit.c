@@ -1,36 +1,13 @@
 // A report as JUnit XML.
 #include "tools/harness/report.h"
 
-#include <string.h>
+#include "tools/xml/xml.h"
 
-// The length of the UTF-8 character at `text`, or 0 if XML cannot hold it.
-static int character_bytes(const unsigned char *text) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    int bytes = __builtin_clz(~((uint32_t)*text << 24));
-    if (bytes == 0)
-        return *text >= ' ';
-    if (bytes == 1 || bytes > 4)
-        return 0;
-    uint32_t code = *text & (0x7FU >> bytes);
-    for (int i = 1; i < bytes; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    bool excluded = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-    return code >= least[bytes] && code <= 0x10FFFF && !excluded ? bytes : 0;
-}
+#include <string.h>
 
 static void write_text(FILE *out, const char *before, const char *text) {
     fputs(before, out);
-    while (*text) {
-        int bytes = character_bytes((const unsigned char *)text);
-        if (strchr("<>&\"\t\n", *text))
-            fprintf(out, "&#%d;", *text);
-        else
-            fprintf(out, "%.*s", bytes ? bytes : 1, bytes ? text : "?");
-        text += bytes ? bytes : 1;
-    }
+    xml_write_text(out, text);
 }
 
 static void write_counts(FILE *out, const Result *begin, const Result *end) {
