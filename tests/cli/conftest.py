@@ -1,6 +1,7 @@
 """Runs the built command, and programs linked with its output, as a user would."""
 
 import os
+import shlex
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -77,3 +78,21 @@ def c_program(tmp_path):
         return program
 
     return build
+
+
+@pytest.fixture
+def via_cce(tmp_path):
+    """Like `tilec`, but A2 kernels run as compiled CCE C, after the sed script `edit`."""
+
+    def run(*arguments, edit="", **options):
+        compiler = shlex.quote(str(ROOT / "tests/cce/compile"))
+        command = f"LC_ALL=C sed -E {shlex.quote(edit)} | {compiler}"
+        return run_program(
+            BUILD / "tests/cce/tilec",
+            *arguments,
+            cwd=tmp_path,
+            env={"CCE_COMPILE": command},
+            **options,
+        )
+
+    return run

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import defaultdict
 from dataclasses import dataclass
+from html.parser import HTMLParser
 
 HEADER = """.version 1
 .target a2
@@ -44,3 +46,27 @@ def store(size):
 
 def flag(source, destination):
     return [f"{verb}_flag {source}, {destination}, 0" for verb in ("set", "wait")]
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags = []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        if self.tags and self.tags[-1][1].get("id") == "launch" and data.strip():
+            self.launch = json.loads(data)
+
+
+def tracks_of(events):
+    """The slices of each (core's name, pipe)."""
+    names = {e["tid"]: e["args"]["name"] for e in events if e["ph"] == "M"}
+    tracks = defaultdict(list)
+    for event in events:
+        if event["ph"] == "X":
+            tracks[names[event["pid"]], names[event["tid"]]].append(event)
+    return tracks

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from conftest import not_in_brief
 from graphs import whole_numbers
-from test_cce import via_cce  # noqa: F401
 
 LAYER = """
 kernel centre(x: i32[M, N], out y: i32[M, N]) requires N <= 64 {
@@ -157,11 +156,11 @@ def test_tune_takes_the_cycles_of_a_call(tilec, tmp_path):
 
 
 @not_in_brief
-def test_the_cce_stubs_prepare_and_launch(via_cce, tmp_path, layer):  # noqa: F811
+def test_the_cce_stubs_prepare_and_launch(via_cce, tmp_path, layer):
     via_cce("run", "k.tile", "--entry=g", "--target=a2", *ARGUMENTS, "--out=y=y.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), layer)
     assert [path.name for path in tmp_path.glob("*.so")] == ["cce-0.so"]
 
 
-def test_the_cce_stub_refuses_an_operand_of_another_size(via_cce, tmp_path):  # noqa: F811
+def test_the_cce_stub_refuses_an_operand_of_another_size(via_cce, tmp_path):
     assert "the stub refused" in copy(via_cce, tmp_path, "t: f32[N]", "t: f32[K]", status=1)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from cases import write_cases
 from programs import TYPES
-from test_npu_schedule import write_cases
 
 SIZE, COUNT = 256, 37
 # What NumPy does with the same text is the expected result. `a` and `d` are vectors, `m` a matrix.

@@ -2,37 +2,18 @@
 
 import json
 import re
-import shlex
 
 import numpy as np
 import pytest
 from a2 import cube, lane_wise
 from a2.case import INSTRUCTIONS, program
-from conftest import BRIEF, BUILD, ROOT, not_in_brief, run_program
-from test_sim_instructions import CONTROL, GROUPS, cases_of
+from a2.groups import CONTROL, GROUPS, cases_of
+from conftest import BRIEF, ROOT, not_in_brief, run_program
 
-COMPILE = shlex.quote(str(ROOT / "tests/cce/compile"))
 # One of each kind, since C++ is slow to compile. The sanitizers do not see the compiled C.
 KINDS = ["add", "gemm", "network", "queue_add", "rope", "softmax", "transpose", "embedding"]
 EXAMPLES = [ROOT / f"dsl-examples/{name}/{name}.json" for name in KINDS[: 1 if BRIEF else None]]
 HEADER = ".version 1\n.target a2\n"
-
-
-@pytest.fixture
-def via_cce(tmp_path):
-    """Like `tilec`, but A2 kernels run as compiled CCE C, after the sed script `edit`."""
-
-    def run(*arguments, edit="", **options):
-        command = f"LC_ALL=C sed -E {shlex.quote(edit)} | {COMPILE}"
-        return run_program(
-            BUILD / "tests/cce/tilec",
-            *arguments,
-            cwd=tmp_path,
-            env={"CCE_COMPILE": command},
-            **options,
-        )
-
-    return run
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from arrays import run_kernel
+from cases import write_cases
 from conftest import BRIEF
+from products import by_group, powers, small, wide
 from storage_types import STORAGE, random_finite
-from test_linears import by_group, powers, small, wide, write_cases
 
 # `a` is stored [N, K], and `b` [K, N].
 SOURCE = """
@@ -77,7 +78,7 @@ def test_awkward_sizes(tilec, tmp_path, form, cpu):
         inputs = exact_inputs(rng, m, k, n)
         y = formula(SimpleNamespace(**{name: wide(array) for name, array in inputs.items()}), k)
         cases.append((inputs, {"y": y.astype(np.float32)}))
-    write_cases(tmp_path, SOURCE.format(expression), cases)
+    write_cases(tmp_path, SOURCE.format(expression), [({}, *case) for case in cases])
     report = tilec("test", "k.json", "--target", "host", "--cpu", cpu).stdout
     assert f"{len(SHAPES)} passed" in report
 
@@ -172,7 +173,7 @@ def test_integer_products(tilec, tmp_path, form):
         inputs = extreme_inputs(rng, m, k, n)
         y = formula(SimpleNamespace(**{name: wide(array) for name, array in inputs.items()}), k)
         cases.append((inputs, {"y": y.astype(np.float32)}))
-    write_cases(tmp_path, WHOLE_SOURCE.format(expression), cases)
+    write_cases(tmp_path, WHOLE_SOURCE.format(expression), [({}, *case) for case in cases])
     assert f"{len(cases)} passed" in tilec("test", "k.json", "--target", "host").stdout
     sizes = ["-D", "M=1", "-D", "K=256", "-D", "N=128"]
     tilec("build", "k.tile", *sizes, "--cpu", "x86-64-v4", "-o", "k.s")

@@ -9,9 +9,10 @@ import re
 
 import numpy as np
 import pytest
-from conftest import BUILD, CFLAGS, run_program
+from any_cpu import DLTensor, load_for_any_cpu
+from conftest import CFLAGS, run_program
+from products import SHAPES
 from programs import TYPES
-from test_matmul import SHAPES
 
 SOURCE = """
 kernel plain(a: {kind}[M, K], b: {kind}[K, N], out c: {total}[M, N]) {{ c = a @ b; }}
@@ -51,17 +52,6 @@ def definition(match):
     return "\n".join([*lines, f"ret {result} %s{group}", "}"])
 
 
-class DLTensor(ctypes.Structure):
-    _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("device", ctypes.c_int32 * 2),
-        ("ndim", ctypes.c_int32),
-        ("dtype", ctypes.c_uint8 * 4),
-        ("shape", ctypes.c_void_p),
-        ("rest", ctypes.c_int64 * 2),
-    )
-
-
 def launch(function, *arrays):
     codes = {"i": 0, "u": 1, "f": 2, "V": 4}
     shapes = [np.array(array.shape) for array in arrays]
@@ -70,16 +60,6 @@ def launch(function, *arrays):
         for a, s in zip(arrays, shapes, strict=True)
     ]
     assert function(None, *map(ctypes.byref, tensors)) == 0
-
-
-def load_for_any_cpu(tmp_path, text):
-    text = re.sub(r'"target-features"="[^"]*"', "", text)
-    text = re.sub(r"i64 \d+(, ptr null, ptr @\w+\.run)", r"i64 0\1", text)  # the features it needs
-    (tmp_path / "k.ll").write_text(text)
-    run_program("llc-19", "-O0", "-filetype=obj", "-relocation-model=pic", "k.ll", cwd=tmp_path)
-    runtime = BUILD / "lib/libtilert.a"
-    run_program("cc", "-shared", "k.o", runtime, "-o", "k.so", cwd=tmp_path)
-    return ctypes.CDLL(str(tmp_path / "k.so"))
 
 
 @pytest.mark.skipif(bool(CFLAGS), reason="Python cannot load a sanitized runtime")

@@ -1,34 +1,17 @@
 """The library's linear layers and quantisers, against NumPy and ml_dtypes."""
 
-import json
-
 import numpy as np
 import pytest
 from arrays import run_kernel
+from cases import write_cases
 from conftest import BRIEF
+from products import by_group, powers, small, wide
 from storage_types import STORAGE, random_finite, saturated
 
 # M, K, N: a vector, odd widths with ragged groups, whole groups, and enough rows to pack panels.
 SHAPES = [(1, 70, 34), (3, 33, 5), (2, 64, 8), (15, 41, 19)]
 if BRIEF:
     del SHAPES[2:]
-
-
-def wide(array):
-    return array.astype(np.float64)
-
-
-def by_group(scales, group, count):
-    return np.repeat(wide(scales), group, axis=-1)[..., :count]
-
-
-def small(rng, dtype, *shape):
-    """Whole numbers, whose products and sums are exact in any order."""
-    return rng.integers(-4, 5, shape).astype(np.float32).astype(dtype)
-
-
-def powers(rng, dtype, *shape):
-    return (2.0 ** rng.integers(-2, 3, shape)).astype(dtype)
 
 
 def plain(rng, m, k, n):
@@ -80,27 +63,8 @@ LAYERS = {
 }
 
 
-def write_cases(folder, source, cases):
-    """Each case is a pair of dictionaries of arrays: the inputs, and the exact outputs."""
-    (folder / "k.tile").write_text(source)
-    rows = []
-    for number, sections in enumerate(cases):
-        files = [{name: f"{name}{number}.npy" for name in section} for section in sections]
-        for section in sections:
-            for name, array in section.items():
-                np.save(folder / f"{name}{number}.npy", array)
-        rows.append({"name": f"case{number}", "inputs": files[0], "expect": files[1]})
-    case_file = {
-        "version": 1,
-        "kernel": "k.tile",
-        "tolerance": {"rtol": 0, "atol": 0},
-        "cases": rows,
-    }
-    (folder / "k.json").write_text(json.dumps(case_file))
-
-
 def check_cases(tilec, folder, source, cases):
-    write_cases(folder, source, cases)
+    write_cases(folder, source, [({}, *case) for case in cases])
     assert f"{3 * len(cases)} passed" in tilec("test", "k.json").stdout
 
 

@@ -4,15 +4,11 @@ import json
 
 import numpy as np
 import pytest
+from cases import PARAMETER, evaluate
 from conftest import BRIEF
+from products import SHAPES
 from programs import TYPES
-from test_programs import PARAMETER, evaluate
 
-# M, N, K: empty, few rows, few columns, ragged edges, and more than one block along each axis.
-SHAPES = [(0, 3, 2), (3, 0, 2), (3, 5, 0), (1, 1, 1), (1, 2100, 35), (2, 37, 19), (3, 70, 5)]
-SHAPES += [(8, 131, 67), (11, 33, 130), (14, 1, 77), (29, 5, 40), (23, 48, 16), (53, 530, 33)]
-SHAPES += [(20, 19, 1100), (205, 17, 3)]
-SHAPES = [(m, n, k) for m, n, k in SHAPES if not BRIEF or m * n * k < 50000]
 ON_A2 = {(0, 3, 2), (3, 5, 0), (1, 1, 1), (11, 33, 130), (20, 19, 1100), (205, 17, 3)}
 TARGETS = {
     "ref": ["--target", "ref"],

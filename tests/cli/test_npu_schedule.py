@@ -1,31 +1,15 @@
 """How the A2 back end cuts and reduces rows, and the advice that it gives when it cannot."""
 
-import json
 import re
 import sys
 
 import numpy as np
 import pytest
+from cases import write_cases
 from conftest import BUILD, ROOT, run_program
 from programs import TYPES
 
 from tools.bench.a2 import Cycles, misses
-
-
-def write_cases(folder, source, runs):
-    """Each run is its defines, its inputs and what it must give."""
-    (folder / "k.tile").write_text(source)
-    cases = []
-    for number, (defines, inputs, outputs) in enumerate(runs):
-        case = {"name": str(number), "defines": defines}
-        for key, tensors in ("inputs", inputs), ("expect", outputs):
-            case[key] = {name: f"{key}.{name}{number}.npy" for name in tensors}
-            for name, values in tensors.items():
-                np.save(folder / case[key][name], values)
-        cases.append(case)
-    contents = {"version": 1, "kernel": "k.tile", "tolerance": {"atol": 0, "rtol": 0}}
-    (folder / "k.json").write_text(json.dumps(contents | {"cases": cases}))
-    return "k.json"
 
 
 @pytest.mark.parametrize("kind", ["f32", "f16"])

@@ -6,8 +6,7 @@ import re
 import pytest
 from a2.cube import GEMM, HAND_OFF
 from conftest import ROOT, not_in_brief
-from profiling import flag, load, profile_arguments, read_report
-from test_profile_files import Page, tracks_of
+from profiling import Page, flag, load, profile_arguments, read_report, tracks_of
 
 ROUND = {
     "clock_mhz": 1000,

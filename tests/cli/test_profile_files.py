@@ -2,12 +2,10 @@
 
 import json
 import re
-from collections import defaultdict
-from html.parser import HTMLParser
 from itertools import pairwise
 
 import pytest
-from profiling import flag, load, profile_arguments, read_report, store
+from profiling import Page, flag, load, profile_arguments, read_report, store, tracks_of
 
 ADD = "vadd.f32 0, 0, 0, 8, 1, 1, 1, 8, 8, 8"
 ROUND_TRIP = [load(2048), *flag("mte2", "v"), ADD, *flag("v", "mte3"), store(2048)]
@@ -19,20 +17,6 @@ def repeated(times):
     return [f"%n = move {times}", "again:", *ROUND_TRIP, *ending]
 
 
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags = []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, dict(attrs)))
-
-    def handle_data(self, data):
-        if self.tags and self.tags[-1][1].get("id") == "launch" and data.strip():
-            self.launch = json.loads(data)
-
-
 @pytest.fixture
 def timelines(tilec, tmp_path):
     def run(*arguments):
@@ -42,16 +26,6 @@ def timelines(tilec, tmp_path):
         return report, events, Page((tmp_path / "t.html").read_text())
 
     return run
-
-
-def tracks_of(events):
-    """The slices of each (core's name, pipe)."""
-    names = {e["tid"]: e["args"]["name"] for e in events if e["ph"] == "M"}
-    tracks = defaultdict(list)
-    for event in events:
-        if event["ph"] == "X":
-            tracks[names[event["pid"]], names[event["tid"]]].append(event)
-    return tracks
 
 
 @pytest.mark.parametrize("times, blocks", [(3, 2), (400, 48), (6000, 1), (5, 1024)])

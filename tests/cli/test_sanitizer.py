@@ -6,8 +6,8 @@ import sys
 
 import numpy as np
 import pytest
+from a2.hazards import ADD, ALL, FILL, HAZARDS, HEAD, LOAD, SETUP, STORE, X, flag
 from conftest import BUILD, ROOT, not_in_brief, run_program
-from test_sim_pipes import ADD, ALL, FILL, HAZARDS, HEAD, LOAD, SETUP, STORE, X, flag
 
 BARRIER = "pipe_barrier v"
 FINISH = f"{ALL}\n{STORE.format(64)}"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from a2.case import program
-from test_sim_instructions import GROUPS, cases_of
+from a2.groups import GROUPS, cases_of
 
 TOP = ".version 1\n.target a2\n"
 HEAD = f"{TOP}.kernel k\n.dims rows\n.in input: f32[rows]\n"

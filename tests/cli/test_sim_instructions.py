@@ -1,26 +1,11 @@
 """Every A2 instruction computes what NumPy does, and writes nothing else."""
 
 import re
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
-from a2 import conversions, lane_wise, moves, reductions, scalars
 from a2.case import INSTRUCTIONS, program
-
-GROUPS = [
-    group
-    for module in (lane_wise, conversions, reductions, moves, scalars)
-    for group in module.GROUPS
-]
-CONTROL = Path(__file__).parent / "a2/control.s"
-
-
-@cache
-def cases_of(group):
-    with np.errstate(all="ignore"):
-        return list(group())
+from a2.groups import CONTROL, GROUPS, cases_of
 
 
 @pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.__name__)

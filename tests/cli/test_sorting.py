@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from cases import write_case
 from conftest import BRIEF
 from programs import TYPES, Program, softmax
-from test_programs import write_case
 
 PROGRAMS = {}
 

@@ -8,10 +8,10 @@ import struct
 import ml_dtypes
 import numpy as np
 import pytest
+from any_cpu import DLTensor, load_for_any_cpu
 from arrays import run_kernel
 from conftest import BRIEF, CFLAGS, run_program
 from storage_types import FLOATS, STORAGE, every_code, random_finite, saturated
-from test_dot_products import DLTensor, load_for_any_cpu
 
 TARGETS = {
     "ref": ["--target", "ref"],
