@@ -9,39 +9,6 @@ static double real_of(Item number) {
     return number.kind == ITEM_INT ? (double)number.integer : number.real;
 }
 
-static double fold_real(Op op, double x, double y) {
-    double (*const functions[OP_COUNT])(double) = {
-        [OP_ABS] = fabs,    [OP_FLOOR] = floor, [OP_CEIL] = ceil, [OP_RINT] = rint,
-        [OP_TRUNC] = trunc, [OP_SQRT] = sqrt,   [OP_EXP] = exp,   [OP_LOG] = log,
-        [OP_TANH] = tanh,   [OP_ERF] = erf,     [OP_SIN] = sin,   [OP_COS] = cos};
-    switch (op) {
-    case OP_ADD:
-        return x + y;
-    case OP_SUB:
-        return x - y;
-    case OP_MUL:
-        return x * y;
-    case OP_DIV:
-        return x / y;
-    case OP_MOD:
-        return float_remainder(x, y);
-    case OP_NEG:
-        return -x;
-    case OP_MIN:
-        return isunordered(x, y) ? NAN : fmin(x, y);
-    case OP_MAX:
-        return isunordered(x, y) ? NAN : fmax(x, y);
-    case OP_RSQRT:
-        return 1 / sqrt(x);
-    case OP_SIGMOID:
-        return 1 / (1 + exp(-x));
-    case OP_POW:
-        return pow(x, y);
-    default:
-        return functions[op](x);
-    }
-}
-
 static bool compare_reals(Op op, double x, double y) {
     if (isunordered(x, y))
         return op == OP_NE;
@@ -70,7 +37,7 @@ Item fold_literals(Checker *c, Span span, Op op, const Item *args) {
     if (x.kind == ITEM_REAL || y.kind == ITEM_REAL || !(info->operand_kinds & KIND_SIGNED)) {
         if (info->result == RESULT_BOOL)
             return tile_item(ir_bool(c->b, compare_reals(op, real_of(x), real_of(y))));
-        return real_item(fold_real(op, real_of(x), real_of(y)));
+        return real_item(fold_reals(op, real_of(x), real_of(y)));
     }
     if (overflows(op, x.integer, y.integer))
         return fail(c, span, "the result does not fit i64");

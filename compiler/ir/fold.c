@@ -42,7 +42,8 @@ static int64_t fold_integers(Op op, int bits, int64_t a, int64_t b) {
     }
 }
 
-double float_remainder(double a, double b) {
+// With the sign of `b`, as in NumPy.
+static double float_remainder(double a, double b) {
     double remainder = fmod(a, b);
     if (remainder == 0)
         return copysign(0, b);
@@ -65,7 +66,7 @@ static double sigmoid(double x) {
 
 // A double has more than twice the digits of an f32, so rounding its result once more is exact
 // for the arithmetic operations.
-static double fold_floats(Op op, double a, double b) {
+double fold_reals(Op op, double a, double b) {
     static double (*const functions[OP_COUNT])(double) = {
         [OP_ABS] = fabs,        [OP_FLOOR] = floor,
         [OP_CEIL] = ceil,       [OP_RINT] = rint,
@@ -122,7 +123,7 @@ Scalar fold_map(Op op, Type operand_type, Type type, Rounding rounding, const Sc
     if (op_table[op].result == RESULT_BOOL)
         return (Scalar){.i = fold_comparison(op, operand_type, a, b)};
     if (type_is(operand_type, KIND_FLOAT))
-        return scalar_from_double(operand_type, fold_floats(op, a.f, b.f));
+        return scalar_from_double(operand_type, fold_reals(op, a.f, b.f));
     int64_t result = fold_integers(op, type_table[operand_type].bits, a.i, b.i);
     return scalar_from_int(operand_type, operand_type == TYPE_BOOL ? result & 1 : result);
 }

@@ -6,8 +6,8 @@
 
 // `operand_type` is that of the last operand; `type` and `rounding` matter only to conversions.
 Scalar fold_map(Op op, Type operand_type, Type type, Rounding rounding, const Scalar *args);
-// With the sign of `b`, as in NumPy.
-double float_remainder(double a, double b);
+// A map from floats to a float, in double precision. One of a single operand ignores `b`.
+double fold_reals(Op op, double a, double b);
 // What a reduction of nothing gives.
 Scalar fold_identity(Op combine, Type type);
 

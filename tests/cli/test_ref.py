@@ -196,6 +196,15 @@ def test_every_function(tilec, tmp_path, name):
             np.testing.assert_array_equal(found, value, text)
 
 
+def test_literal_zeros_are_ordered_by_sign(tilec, tmp_path):
+    """As IEEE 754-2019 defines maximum and minimum."""
+    calls = [f"{f}({pair})" for f in ("maximum", "minimum") for pair in ("0.0, -0.0", "-0.0, 0.0")]
+    body = " ".join(f"y[{i}] = {call};" for i, call in enumerate(calls))
+    (tmp_path / "k.tile").write_text(f"kernel k(out y: f32[4]) {{ {body} }}")
+    tilec("run", "k.tile", "--target=ref", "--out=y=y.npy")
+    assert np.signbit(np.load(tmp_path / "y.npy")).tolist() == [False, False, True, True]
+
+
 def test_no_function_is_left_out():
     def names(pattern, *files):
         return {n for file in files for n in re.findall(pattern, (ROOT / file).read_text(), re.M)}
