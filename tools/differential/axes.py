@@ -145,6 +145,13 @@ def factor(make: "Maker", type: str, shape: Shape) -> Expression:
     return fitted(x, MATRIX_FACTOR)
 
 
+def multiplied(a: Expression, b: Expression, depth: int, type: str, shape: Shape) -> Expression:
+    if type in INTEGERS:
+        return Expression(f"{type}($ @ $)", [a, b], type, shape)
+    grid = product_grid("f32", a, b, depth)
+    return converted(Expression("($ @ $)", [a, b], "f32", shape, grid), type)
+
+
 def product(make: "Maker", type: str, shape: Shape) -> Expression | None:
     if type == "bool" or len(shape) > 3:
         return None
@@ -158,10 +165,7 @@ def product(make: "Maker", type: str, shape: Shape) -> Expression | None:
     if len(shape) == 1 and make.chance.often(0.5):
         left, right = (*shape, inner), (inner,)
     a, b = factor(make, source, left), factor(make, source, right)
-    if type in INTEGERS:
-        return Expression(f"{type}($ @ $)", [a, b], type, shape)
-    grid = product_grid("f32", a, b, inner.most)
-    return converted(Expression("($ @ $)", [a, b], "f32", shape, grid), type)
+    return multiplied(a, b, inner.most, type, shape)
 
 
 def sort(make: "Maker", type: str, shape: Shape) -> Expression | None:

@@ -39,7 +39,7 @@ FAULTS = [
         "1 << (count - 1)",
     ),
     Fault(
-        "a product drops what it adds to",
+        "a deep product keeps only its last part",
         "native",
         "host/loops/products/kernel.c",
         "store_sums(t, outs, true)",

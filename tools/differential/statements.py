@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from . import axes
-from .chance import SMALL
+from .chance import HUGE_SIZES, SHORT_SIZES, SMALL
 from .exact import fitted, joined
 from .expressions import Maker
 from .scope import ADDEND, TOTAL, Loop, Scope, subscript
@@ -63,6 +63,7 @@ class Writer:
             self.store_approximate: 0.5,
             self.store_narrow: 0.3,
             self.add_product: 0.25,
+            self.store_deep_product: 0.15 * (self.nesting == 0),
             self.scatter: 0.4,
             self.loop: loops,
             self.repeat: loops / 12,
@@ -137,7 +138,10 @@ class Writer:
             read = Expression("where($, $, $)", parts, memory.type, shape, joined(read, other))
         store = Node("$ = $;", [place, fitted(self.make.number(memory.type), memory.grid)])
         store = store if self.chance.often(0.5) else self.store_to(memory, place, shape)
-        return Node(f"let {self.declare('let', read).name} = $; $", [read, store])
+        text = f"let {self.declare('let', read).name} = $; $"
+        if self.chance.often(0.5):  # the same words, which now mean another value
+            return Node(f"{text} let {self.declare('let', read).name} = $;", [read, store, read])
+        return Node(text, [read, store])
 
     def store(self) -> Node:
         return self.store_to(*self.target())
@@ -171,6 +175,20 @@ class Writer:
         # A tolerance of its own keeps other statements from it, so that the sums stay exact.
         memory.values, memory.tolerance = self.chance.values(type, SMALL), {"atol": 0}
         return product and Node("$ += $;", [place, product])
+
+    def store_deep_product(self) -> Node:
+        """Its inner axis is cut into parts for the cache, and is longer than the scale allows."""
+        source = self.chance.choice(["f32", "f32", "f16", "bf16", "i8"])
+        type = "i32" if source == "i8" else "f32"
+        rows, inner, columns = (
+            constant_extent(self.chance.choice(sizes))
+            for sizes in (SHORT_SIZES, HUGE_SIZES, [*SHORT_SIZES, 33, 65])
+        )
+        make = Maker(self.scope, -1)  # which only loads
+        a, b = (axes.factor(make, source, shape) for shape in ((rows, inner), (inner, columns)))
+        value = axes.multiplied(a, b, inner.most, type, (rows, columns))
+        memory, place = self.scope.new_tensor(type, value.shape, "out")
+        return Node("$ = $;", [place, fitted(value, memory.grid)])
 
     def scatter(self) -> Node | None:
         if any(loop.is_parallel for loop in self.scope.loops):
