@@ -47,7 +47,7 @@ class Program:
             self.body = Block("", QueueWriter(scope).body())
         else:
             self.body = Block("", writer.statements(chance.randint(1, scale.statements)))
-            while not any(m.is_writable for m in scope.parameters):
+            while not any(m.is_writable and m.name in words(self.body) for m in scope.parameters):
                 self.body.parts.append(writer.store())
         self.callees, self.parameters = writer.callees, scope.parameters
         # A kernel learns a dimension from a parameter's shape.

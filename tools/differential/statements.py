@@ -76,7 +76,7 @@ class Writer:
         known = len(self.scope.locals)
         made = [self.chance.first_that_can(weights) for _ in range(count)]
         for memory in self.scope.locals[known:]:
-            is_unread = sum(str(statement).count(memory.name) for statement in made) < 2
+            is_unread = sum(memory.name in str(statement) for statement in made) < 2
             if is_unread or (memory.role == "var" and self.chance.often(0.7)):
                 made.append(self.keep(memory))
         return made
