@@ -113,7 +113,7 @@ def first_failure(fault: Fault, build: Path, count: int) -> str | None:
         for program in filter(fault.can_touch, map(Program, range(count))):
             program.write(case)
             failure = compare.failure_on(faulty, program, case, fault.target)
-            if not failure or failure.kind == "refused":  # which a real run would let pass
+            if not failure or failure.kind not in compare.KINDS:  # an error is no miscompile
                 continue
             if not compare.failure_on(build / "bin/tilec", program, case, fault.target):
                 return f"caught by program {program.seed + 1}: {failure.kind}"
