@@ -620,3 +620,23 @@ program(
     "var zero = 0.0; var size = abs(x); c = minimum(bitcast(where(size >= zero, x, 1), i32), 0);",
     lambda x: (np.maximum(bits := np.float32(x).view(np.int32), 0), x < 0, np.minimum(bits, 0)),
 )
+program(
+    "row_read_around_a_store_that_may_hit_it",
+    "inout x: f32[3, N], out y: f32[3, N]",
+    "for i in 0..3 { let before = x[1, :]; x[i, :] = 7; y[i, :] = x[1, :] - 2 * before; }",
+    lambda x: (np.full_like(x, 7), np.stack([-x[1], 7 - 2 * x[1], np.full_like(x[1], -7)])),
+    requires="N <= 4200",
+)
+program(
+    "row_stored_before_a_store_that_may_hit_it",
+    "inout x: f32[3, N], out y: f32[3, N]",
+    "for i in 0..3 { x[1, :] = 2; x[i, :] = 7; y[i, :] = x[1, :]; }",
+    lambda x: (np.zeros_like(x) + [[7], [2], [7]], np.zeros_like(x) + [[2], [7], [2]]),
+)
+program(
+    "gather_around_a_store_that_may_hit_it",
+    "inout x: f32[2, N], pick: bool[1, N], out before: f32[1, N], out after: f32[1, N]",
+    "let rows = i64(pick); before = take_along_axis(x, rows, 0);"
+    "x[1, :] = 7; after = take_along_axis(x, rows, 0);",
+    lambda x, pick: (updated(x, 1, 7), np.where(pick, x[1], x[0]), np.where(pick, 7, x[0])),
+)

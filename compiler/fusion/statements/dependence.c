@@ -44,8 +44,8 @@ static bool interleave(Builder *b, const Index *x, const Index *y) {
     return common > 1 && gap % common != 0;
 }
 
-static bool are_disjoint(Builder *b, const Ref *x, const Shape *x_domain, const Ref *y,
-                         const Shape *y_domain) {
+bool refs_are_disjoint(Builder *b, const Ref *x, const Shape *x_domain, const Ref *y,
+                       const Shape *y_domain) {
     if (x->place != y->place)
         return true;
     for (int axis = 0; axis < x->access.rank; axis++) {
@@ -64,7 +64,8 @@ bool statement_reads_own_output(Builder *b, const Statement *statement) {
     const Ref *output = &statement->refs[0];
     for (int i = 1; i < statement->ref_count; i++)
         if (!refs_coincide(output, &statement->refs[i]) &&
-            !are_disjoint(b, output, &statement->domain, &statement->refs[i], &statement->domain))
+            !refs_are_disjoint(b, output, &statement->domain, &statement->refs[i],
+                               &statement->domain))
             return true;
     return false;
 }
@@ -92,7 +93,7 @@ static bool output_is_safe(Builder *b, Side writer, Side other) {
     for (int i = 0; i < other.statement->ref_count; i++) {
         const Ref *ref = &other.statement->refs[i];
         if (ref->place == output->place && !refs_align(output, writer, ref, other) &&
-            !are_disjoint(b, output, &writer.statement->domain, ref, &other.statement->domain))
+            !refs_are_disjoint(b, output, &writer.statement->domain, ref, &other.statement->domain))
             return false;
     }
     return true;

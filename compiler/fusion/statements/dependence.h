@@ -7,6 +7,10 @@
 // Whether both touch the same element at each point of a domain.
 bool refs_coincide(const Ref *a, const Ref *b);
 
+// Whether they provably share no element.
+bool refs_are_disjoint(Builder *b, const Ref *x, const Shape *x_domain, const Ref *y,
+                       const Shape *y_domain);
+
 // Whether index `axis` of the ref is decided by position `along` alone, and differs for each.
 bool ref_follows(const Ref *ref, int axis, int along);
 

@@ -15,7 +15,7 @@ typedef struct {
     Builder *b;
     const Shape *domain;
     bool in_loop;
-    LIST(Known) known; // later entries replace earlier ones
+    LIST(Known) known;
     ValueList gathered;
     Value *iota;
     Table operations;
@@ -23,6 +23,23 @@ typedef struct {
 
 static void remember(Output *output, const Ref *ref, Value *value) {
     LIST_PUSH(&output->b->context->arena, &output->known, ((Known){ref, value}));
+}
+
+// Such as x[3, :] at a store to x[i, :], which may share the loop because each lane keeps its
+// column.
+static void forget_overwritten(Output *output, const Ref *written) {
+    int kept = 0;
+    for (int i = 0; i < output->known.count; i++) {
+        Known known = output->known.items[i];
+        if (refs_are_disjoint(output->b, written, output->domain, known.ref, output->domain))
+            output->known.items[kept++] = known;
+    }
+    output->known.count = kept;
+    kept = 0;
+    for (int i = 0; i < output->gathered.count; i++)
+        if (output->gathered.items[i]->args[0] != written->place->memory)
+            output->gathered.items[kept++] = output->gathered.items[i];
+    output->gathered.count = kept;
 }
 
 // Null if a gathered index is not computed yet.
@@ -58,7 +75,7 @@ static Value *output_ref(Output *output, const Ref *ref, Value *const *values) {
         output->iota = output->iota ? output->iota : ir_iota(b, output->domain->dims[0]);
         return ir_add(b, index->offset, ir_mul(b, output->iota, index->steps[0]));
     }
-    for (int i = output->known.count - 1; i >= 0; i--)
+    for (int i = 0; i < output->known.count; i++)
         if (refs_coincide(output->known.items[i].ref, ref))
             return output->known.items[i].value;
     place_declare(b, ref->place);
@@ -135,6 +152,7 @@ static void output_store(Output *output, const Statement *statement, Value *cons
     const Ref *destination = &statement->refs[0];
     if (statement->accumulates)
         result = ir_binary(b, statement->combine, output_ref(output, destination, values), result);
+    forget_overwritten(output, destination);
     remember(output, destination, result);
     Access access;
     if (destination->place->memory)
