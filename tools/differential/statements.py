@@ -60,6 +60,7 @@ class Writer:
             self.var: 2 if self.has_loops else 0.5,
             self.store: 4,
             self.overwrite: 0.5,
+            self.revisit: 0.6,
             self.store_approximate: 0.5,
             self.store_narrow: 0.3,
             self.add_product: 0.25,
@@ -142,6 +143,31 @@ class Writer:
         if self.chance.often(0.5):  # the same words, which now mean another value
             return Node(f"{text} let {self.declare('let', read).name} = $;", [read, store, read])
         return Node(text, [read, store])
+
+    def revisit(self) -> Node | None:
+        """Reads and writes a few parts of one tensor, which may or may not be the same part."""
+        scope, chance = self.scope, self.chance
+        if any(loop.is_parallel for loop in scope.loops):
+            return None
+        type, shape = scope.type(), scope.shape(chance.randint(1, 2))
+        whole = [scope.new_axis(extent.whole or extent) for extent in shape]
+        whole.insert(chance.randint(0, len(shape)), Axis(constant_extent(2)))
+        memory = scope.add_parameter(type, whole, "inout")
+        tries = [scope.index(memory, shape, self.make.indices) for _ in range(8)]
+        parts = [subscript(memory, indices) for indices in tries if indices][:3]
+
+        def step() -> Node:
+            place, source = chance.choice(parts), chance.choice(parts)
+            read = Expression("$", [source], type, shape, memory.grid)
+            if chance.often(0.3):
+                return Node(f"let {self.declare('let', read).name} = $;", [read])
+            if chance.often(0.4):
+                return Node("$ = $;", [place, read])
+            return self.store_to(memory, place, shape)
+
+        if not parts:
+            return None
+        return Node("$", [Block("", [step() for _ in range(chance.randint(3, 6))])])
 
     def store(self) -> Node:
         return self.store_to(*self.target())
