@@ -640,3 +640,10 @@ program(
     "x[1, :] = 7; after = take_along_axis(x, rows, 0);",
     lambda x, pick: (updated(x, 1, 7), np.where(pick, x[1], x[0]), np.where(pick, 7, x[0])),
 )
+program(
+    "short_rows_updated_through_two_indices",
+    "inout x: f32[M, 2, 3], z: f32[M, K]",
+    "for i in 0..2 { parallel m in 0..M {"
+    "let total = sum(z[m, :]); x[m, i, :] += 1; x[m, 1, :] += total; } }",
+    lambda x, z: x + 1 + 2 * z.sum(1)[:, None, None] * [[0], [1]],
+)

@@ -13,6 +13,7 @@ typedef struct {
     int cost;
     bool reduces;
     bool walks_columns;
+    ValueList row_stores; // so far in the present row's loop
 } Planner;
 
 bool across_varies(const Emitter *e, const Value *loop, const Value *value) {
@@ -52,7 +53,25 @@ static bool is_outside(const Planner *planner, const Value *value) {
     return value->block->depth < planner->plan.loop->body->depth && value != planner->plan.loop;
 }
 
+// A turned row is loaded ahead of its loop and stored after it, so an access might miss a store.
+static bool overtakes_store(const Planner *planner, const Value *access) {
+    const Value *loop = planner->plan.loop;
+    bool is_turned = across_needs_turn(planner->e, loop, access);
+    for (int i = 0; i < planner->row_stores.count; i++) {
+        const Value *store = planner->row_stores.items[i];
+        bool is_late = across_needs_turn(planner->e, loop, store);
+        if (store->args[0] == access->args[0] &&
+            (access->op == OP_LOAD ? is_turned || is_late : is_late && !is_turned))
+            return true;
+    }
+    return false;
+}
+
 static bool plan_row_access(Planner *planner, const Value *access) {
+    if (overtakes_store(planner, access))
+        return false;
+    if (access->op == OP_STORE)
+        LIST_PUSH(planner->e->arena, &planner->row_stores, (Value *)access);
     planner->walks_columns |= runs_with_lanes(planner, access);
     if (!across_needs_turn(planner->e, planner->plan.loop, access))
         return true;
@@ -93,6 +112,7 @@ static bool plan_value(Planner *planner, const Value *value) {
     switch (value->op) {
     case OP_FUSED:
         planner->plan.has_tiles = true;
+        planner->row_stores.count = 0;
         return value->shape.rank == 1 && plan_block(planner, value->body);
     case OP_FOR:
         return !varies && !value->parallel && plan_block(planner, value->body);
@@ -113,7 +133,7 @@ static bool plan_block(Planner *planner, const Block *block) {
 
 AcrossPlan across_plan(Emitter *e, const Value *loop) {
     Planner planner = {
-        e, {.loop = loop, .lanes = e->lanes->cpu.vector_bytes / 4, .copies = 1}, 0, false, false};
+        .e = e, .plan = {.loop = loop, .lanes = e->lanes->cpu.vector_bytes / 4, .copies = 1}};
     AcrossPlan *plan = &planner.plan;
     plan->possible = plan_block(&planner, loop->body);
     // Turning rows costs as much as maps gain from it; only reductions gain more.
