@@ -54,6 +54,7 @@ def kind_of(status: int, output: str) -> str:
 def failure_on(tilec: Path, program: Program, case: Path, target: str) -> Failure | None:
     command = [str(tilec), "test", str(case), "--blocks", str(program.blocks), *TARGETS[target]]
     environment = os.environ | {"TILE_NUM_THREADS": str(threads(program))}
+    environment["TILE_SIM_STEPS"] = str(1 << 32)  # a sort in a loop may do much on little data
     try:
         result = subprocess.run(
             command, capture_output=True, text=True, env=environment, timeout=SECONDS
