@@ -1,7 +1,7 @@
 # `make differential` compares the targets on random programs; DIFFERENTIAL_FLAGS=--help has more.
 .PHONY: differential planted
 
-differential: $(BUILD)/bin/tilec
+differential: $(BUILD)/bin/tilec $(if $(findstring aarch64,$(DIFFERENTIAL_FLAGS)),aarch64)
 	@python3 -m tools.differential --tilec $< --keep $(BUILD)/differential $(DIFFERENTIAL_FLAGS)
 
 # `make planted` shows that they can fail. The faulty object takes the place of the library's.
