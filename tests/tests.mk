@@ -18,9 +18,10 @@ TIDY_NODES ?= 1000
 PYTHON_TOOLS := $(if $(filter $(VENV)/%,$(PYTHON)),$(VENV)/installed)
 
 # Make puts off a job that has to wait until it has started all the others. So the programs come
-# first, then the long jobs, and lint's many short ones fill the cores up to the end.
+# first, then the long jobs, and lint's many short ones fill the cores up to the end. `-o` spares
+# `cli` a wait for what has just been made.
 check: test-programs aarch64 $(abspath $(BUILD))/python/installed
-	TILEC_HURRIED=$(BRIEF) $(MAKE) sanitize test races lint
+	TILEC_HURRIED=$(BRIEF) $(MAKE) -o all -o aarch64 cli sanitize test races lint
 
 check-long:
 	$(MAKE) check BRIEF= TIDY_NODES=100000
