@@ -53,15 +53,23 @@ tile_status tilert_mismatch_type(const Arguments *arguments, int64_t index) {
     return TILE_ERROR_ARGUMENT;
 }
 
-static const char *binder_of(const Arguments *arguments, int64_t dim) {
+// Names the tensor that gave a dimension, or the axis if it is the misfit's own.
+static void explain_binder(const Arguments *arguments, int64_t dim, int64_t misfit,
+                           int64_t misfit_axis) {
     const tile_signature *signature = arguments->signature;
     for (int64_t index = 0; index < signature->param_count; index++) {
         const tile_param_spec *param = &signature->params[index];
-        for (int64_t axis = 0; axis < param->rank && arguments->given[index].tensor; axis++)
-            if (!param->axes[axis].formula && param->axes[axis].dim == dim)
-                return param->name;
+        for (int64_t axis = param->rank - 1; axis >= 0 && arguments->given[index].tensor; axis--) {
+            if (param->axes[axis].formula || param->axes[axis].dim != dim ||
+                (index == misfit && axis == misfit_axis))
+                continue;
+            if (index == misfit)
+                tilert_explain("axis %" PRId64, axis);
+            else
+                tilert_explain("'%s'", param->name);
+            return;
+        }
     }
-    return "";
 }
 
 tile_status tilert_mismatch_extent(const Arguments *arguments, int64_t index, int64_t axis) {
@@ -84,8 +92,9 @@ tile_status tilert_mismatch_extent(const Arguments *arguments, int64_t index, in
     for (int64_t dim = 0; dim < signature->dim_count; dim++) {
         if (!(needs >> dim & 1))
             continue;
-        tilert_explain("%s '%s' gives %s = %" PRId64, separator, binder_of(arguments, dim),
-                       signature->dim_names[dim], arguments->dims[dim]);
+        tilert_explain("%s ", separator);
+        explain_binder(arguments, dim, index, axis);
+        tilert_explain(" gives %s = %" PRId64, signature->dim_names[dim], arguments->dims[dim]);
         separator = " and";
     }
     return TILE_ERROR_ARGUMENT;

@@ -112,9 +112,10 @@ static bool check_weights(Context *context, const Kernel *kernel, const tile_sig
 
 bool signature_build(Context *context, const Kernel *kernel, tile_signature *signature) {
     if (kernel->params.count > TILE_MAX_PARAMS || kernel->dims.count > TILE_MAX_DIMS) {
-        diag_error(context, kernel->span,
-                   "a kernel may have at most %d parameters and %d dimensions", TILE_MAX_PARAMS,
-                   TILE_MAX_DIMS);
+        diag_error(
+            context, kernel->span,
+            "a kernel may have at most %d parameters and %d dimensions, but this has %d and %d",
+            TILE_MAX_PARAMS, TILE_MAX_DIMS, kernel->params.count, kernel->dims.count);
         return false;
     }
     Arena *arena = &context->arena;

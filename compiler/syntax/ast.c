@@ -5,7 +5,8 @@
 
 void node_report_depth(Parser *parser, Span span) {
     if (!parser->too_deep)
-        diag_error(parser->context, span, "this is nested more than the limit of %d deep",
+        diag_error(parser->context, span,
+                   "this is nested more than the limit of %d deep, where each `else if` counts too",
                    SYNTAX_MAX_NESTING);
     parser->too_deep = true;
 }

@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+enum {
+    DEEPEST_CLAUSE = 10
+};
+
 int64_t size_bound(const Tiler *t, const Value *old) {
     return prove_size_bound(t->rewriter->old, &old->shape);
 }
@@ -22,8 +26,18 @@ bool fits_one_tile(const Tiler *t, const Value *old) {
            size_bound(t, old) <= t->options->tile_elements;
 }
 
+// Whether a `requires` clause can name all that a short extent is computed from.
+static bool can_be_required(const Value *extent, int depth) {
+    if (extent->op == OP_DIM || extent->op == OP_SCALAR || extent->op == OP_CONST)
+        return true;
+    bool can = op_is_map(extent->op) && depth > 0;
+    for (int i = 0; can && i < extent->arg_count; i++)
+        can = can_be_required(extent->args[i], depth - 1);
+    return can;
+}
+
 // The bounds that would let `old` fit one tile, as a user would state them.
-static const char *remedy(const Tiler *t, const Value *old) {
+static const char *remedy(const Tiler *t, const Value *old, const char *otherwise) {
     Arena *arena = &t->context->arena;
     const char *clauses = NULL;
     const char *extent = NULL;
@@ -37,17 +51,18 @@ static const char *remedy(const Tiler *t, const Value *old) {
             room /= bound;
     }
     if (!unbounded)
-        return "it is too large; work on it in `tiles(...)`";
+        return arena_printf(arena, "it is too large; %s",
+                            otherwise ? otherwise : "work on it in `tiles(...)`");
     long long size = room ? 1LL << (63 - __builtin_clzll((uint64_t)room)) / unbounded : 1;
     for (int i = 0; i < old->shape.rank; i++) {
         if (prove_upper_bound(t->rewriter->old, old->shape.dims[i]) != UNBOUNDED)
             continue;
         extent = ir_index_text(t->context, old->shape.dims[i]);
-        if (strchr(extent, '?'))
+        if (strchr(extent, '?') || !can_be_required(old->shape.dims[i], DEEPEST_CLAUSE))
             return arena_printf(arena,
-                                "its size has no bound; limit it with `minimum(n, %lld)`, or work "
-                                "in `tiles(n, %lld)`",
-                                size, size);
+                                "its size has no bound; limit what the size is computed from, with "
+                                "`minimum` or `maximum`, or %s",
+                                otherwise ? otherwise : "work in `tiles(...)`");
         bool said = false;
         for (int earlier = 0; earlier < i; earlier++)
             said |= old->shape.dims[earlier] == old->shape.dims[i];
@@ -55,21 +70,22 @@ static const char *remedy(const Tiler *t, const Value *old) {
             clauses = clauses ? arena_printf(arena, "%s && %s <= %lld", clauses, extent, size)
                               : arena_printf(arena, "%s <= %lld", extent, size);
     }
-    return arena_printf(arena,
-                        "its size has no bound; add `requires %s`, or work in `tiles(%s, %lld)`",
-                        clauses, extent, size);
+    if (!otherwise)
+        otherwise = arena_printf(arena, "work in `tiles(%s, %lld)`", extent, size);
+    return arena_printf(arena, "its size has no bound; add `requires %s`, or %s", clauses,
+                        otherwise);
 }
 
-bool refuse(Tiler *t, Span span, const Value *old, const char *why) {
+bool refuse(Tiler *t, Span span, const Value *old, const char *why, const char *otherwise) {
     diag_error(t->context, span, "%s, so %s must stay on chip, but %s", why,
-               ir_type_text(t->context, old->type, &old->shape), remedy(t, old));
+               ir_type_text(t->context, old->type, &old->shape), remedy(t, old, otherwise));
     t->refused = true;
     return false;
 }
 
 Value *declare_local(Tiler *t, const Value *old, const char *why) {
     if (!is_bounded(t, old)) {
-        refuse(t, old->span, old, why);
+        refuse(t, old->span, old, why, NULL);
         return NULL;
     }
     Shape shape = rewrite_shape(t->rewriter, &old->shape);

@@ -183,7 +183,8 @@ static bool end_review(Review *review, const char *why) {
         const char *name = review->lost->args[0]->name;
         refuse(t, review->spoiler->span, review->lost,
                arena_printf(&t->context->arena, "this overwrites elements of '%s' %s",
-                            name ? name : "a variable", why));
+                            name ? name : "a variable", why),
+               "copy them to another tensor first");
         diag_note(t->context, review->lost->span, "they are read here");
         suggest_a_loop(review);
         return false;

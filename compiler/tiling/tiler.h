@@ -198,7 +198,8 @@ bool accesses_overlap(const Tiler *t, const Value *a, const Value *b);
 int64_t size_bound(const Tiler *t, const Value *old);
 bool is_bounded(const Tiler *t, const Value *old);
 bool fits_one_tile(const Tiler *t, const Value *old);
-bool refuse(Tiler *t, Span span, const Value *old, const char *why);
+// `otherwise` is the way out that needs no bound. Null stands for working in `tiles(...)`.
+bool refuse(Tiler *t, Span span, const Value *old, const char *why, const char *otherwise);
 bool keep_value(Tiler *t, const Value *old);
 Value *declare_local(Tiler *t, const Value *old, const char *why);
 // Computes the first of a group's reductions that is small enough to keep; false if none is.

@@ -154,3 +154,10 @@ def test_a_failure_in_the_kernel_points_at_its_line(run, tmp_path, target):
 def test_a_malformed_thread_count_is_an_error(run):
     errors = run("halves x=six.npy", env={"TILE_NUM_THREADS": "0"}, status=1).stderr
     assert "TILE_NUM_THREADS must be" in errors
+
+
+def test_names_the_axis_that_a_square_must_match(tilec, tmp_path):
+    (tmp_path / "k.tile").write_text("kernel k(inout a: f32[N, N]) { a *= 2; }")
+    np.save(tmp_path / "a.npy", X)
+    message = tilec("run", "k.tile", "a=a.npy", status=1).stderr
+    assert "axis 0 must be 4, as axis 1 gives N = 4" in message

@@ -155,7 +155,10 @@ static void expect_refusal(const char *first, const char *repeated, int times, c
 }
 
 Test(tiling, names_the_bound_that_a_tile_lacks) {
-    expect_refusal("let v = transpose(x);", "", 0, "add `requires N <= 64`");
+    expect_refusal("let v = transpose(x);", "", 0,
+                   "add `requires N <= 64`, or copy them to another tensor first");
+    expect_refusal("var s = 1; while s < N { x[0, s:] += x[0, :N - s]; s *= 2; } let v = 0.0;", "",
+                   0, "no bound; limit what the size is computed from");
     expect_refusal("var v = x[0, :]; for i in 0..N { v *= x[i, :]; }", "", 0,
                    "'v' is a variable, so f32[N] must stay on chip, but its size has no bound; add "
                    "`requires N <= 4096`");
