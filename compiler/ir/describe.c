@@ -3,6 +3,8 @@
 
 #include "compiler/base/source.h"
 
+#include <string.h>
+
 enum {
     DEEPEST_FORMULA = 6
 };
@@ -14,20 +16,23 @@ static int precedence(const Value *value) {
 }
 
 // In parentheses if it binds less tightly than `context_precedence`.
-static const char *index_text(Arena *arena, const Value *value, int context_precedence, int depth) {
+static const char *index_text(Arena *arena, const Value *value, int context_precedence, int depth,
+                              bool names_locals) {
     if (value->op == OP_CONST)
         return arena_printf(arena, "%s", scalar_text(value->type, value->constant).text);
     int level = precedence(value);
     bool is_extreme = value->op == OP_MIN || value->op == OP_MAX;
-    if (value->name && (!level || depth == DEEPEST_FORMULA))
+    bool is_parameter = value->op == OP_DIM || value->op == OP_SCALAR;
+    if (value->name && (names_locals || is_parameter) && (!level || depth == DEEPEST_FORMULA))
         return value->name;
     if (depth == DEEPEST_FORMULA || (!level && !is_extreme && value->op != OP_CAST))
         return "?";
     if (value->op == OP_CAST)
-        return index_text(arena, value->args[0], context_precedence, depth + 1);
+        return index_text(arena, value->args[0], context_precedence, depth + 1, names_locals);
     bool swaps = value->op == OP_MUL && value->args[1]->op == OP_CONST;
-    const char *left = index_text(arena, value->args[swaps], level, depth + 1);
-    const char *right = index_text(arena, value->args[!swaps], level + !is_extreme, depth + 1);
+    const char *left = index_text(arena, value->args[swaps], level, depth + 1, names_locals);
+    const char *right =
+        index_text(arena, value->args[!swaps], level + !is_extreme, depth + 1, names_locals);
     const char *name = op_table[value->op].name;
     if (is_extreme)
         return arena_printf(arena, "%s(%s, %s)", name, left, right);
@@ -36,7 +41,12 @@ static const char *index_text(Arena *arena, const Value *value, int context_prec
 }
 
 const char *ir_index_text(Context *context, const Value *value) {
-    return index_text(&context->arena, value, 0, 0);
+    return index_text(&context->arena, value, 0, 0, true);
+}
+
+const char *ir_requirable_text(Context *context, const Value *value) {
+    const char *text = index_text(&context->arena, value, 0, 0, false);
+    return strchr(text, '?') ? NULL : text;
 }
 
 const char *ir_shape_text(Context *context, const Shape *shape) {

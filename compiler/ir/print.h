@@ -10,6 +10,8 @@ void ir_print(Context *context, const Kernel *kernel, FILE *out);
 
 // An extent as a user would write it: "2 * H". What has no name is "?".
 const char *ir_index_text(Context *context, const Value *value);
+// The same in dimensions and scalar parameters alone, as a `requires` clause must be; or null.
+const char *ir_requirable_text(Context *context, const Value *value);
 // "[M, 2 * H]"
 const char *ir_shape_text(Context *context, const Shape *shape);
 // "f16[M, 2 * H]", or "f16" for a scalar.

@@ -4,12 +4,6 @@
 #include "compiler/ir/prove.h"
 #include "compiler/tiling/tiler.h"
 
-#include <string.h>
-
-enum {
-    DEEPEST_CLAUSE = 10
-};
-
 int64_t size_bound(const Tiler *t, const Value *old) {
     return prove_size_bound(t->rewriter->old, &old->shape);
 }
@@ -24,16 +18,6 @@ bool is_bounded(const Tiler *t, const Value *old) {
 bool fits_one_tile(const Tiler *t, const Value *old) {
     return old->shape.rank <= 2 && is_bounded(t, old) &&
            size_bound(t, old) <= t->options->tile_elements;
-}
-
-// Whether a `requires` clause can name all that a short extent is computed from.
-static bool can_be_required(const Value *extent, int depth) {
-    if (extent->op == OP_DIM || extent->op == OP_SCALAR || extent->op == OP_CONST)
-        return true;
-    bool can = op_is_map(extent->op) && depth > 0;
-    for (int i = 0; can && i < extent->arg_count; i++)
-        can = can_be_required(extent->args[i], depth - 1);
-    return can;
 }
 
 // The bounds that would let `old` fit one tile, as a user would state them.
@@ -57,8 +41,8 @@ static const char *remedy(const Tiler *t, const Value *old, const char *otherwis
     for (int i = 0; i < old->shape.rank; i++) {
         if (prove_upper_bound(t->rewriter->old, old->shape.dims[i]) != UNBOUNDED)
             continue;
-        extent = ir_index_text(t->context, old->shape.dims[i]);
-        if (strchr(extent, '?') || !can_be_required(old->shape.dims[i], DEEPEST_CLAUSE))
+        extent = ir_requirable_text(t->context, old->shape.dims[i]);
+        if (!extent)
             return arena_printf(arena,
                                 "its size has no bound; limit what the size is computed from, with "
                                 "`minimum` or `maximum`, or %s",

@@ -159,6 +159,9 @@ Test(tiling, names_the_bound_that_a_tile_lacks) {
                    "add `requires N <= 64`, or copy them to another tensor first");
     expect_refusal("var s = 1; while s < N { x[0, s:] += x[0, :N - s]; s *= 2; } let v = 0.0;", "",
                    0, "no bound; limit what the size is computed from");
+    expect_refusal(
+        "let u = minimum(N, N / 2 + 7); x[0, :u] = x[0, u - 1 - arange(u)]; let v = 0.0;", "", 0,
+        "add `requires minimum(N, N / 2 + 7) <= 4096`");
     expect_refusal("var v = x[0, :]; for i in 0..N { v *= x[i, :]; }", "", 0,
                    "'v' is a variable, so f32[N] must stay on chip, but its size has no bound; add "
                    "`requires N <= 4096`");
